@@ -1,0 +1,21 @@
+//! The reports' colours, which stay apart under the common kinds of colour blindness.
+
+/// What the plot is about, such as the selected genes.
+pub const ACCENT: &str = "#d1491f";
+/// A second thing, or a lone series.
+pub const BLUE: &str = "#1f6fb2";
+/// The background of genes or cells that are not of interest.
+pub const MUTED: &str = "#9aa3ad";
+/// Text, axes and fitted curves.
+pub const INK: &str = "#1d242c";
+
+/// Okabe and Ito's palette, then Tol's muted one.
+const SERIES: [&str; 14] = [
+    BLUE, ACCENT, "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#332288", "#999933", "#882255", "#44aa99", "#8c613c",
+    "#aa4499", "#117733", "#555555",
+];
+
+/// The colour of one series among several. They repeat after 14.
+pub fn series(index: usize) -> &'static str {
+    SERIES[index % SERIES.len()]
+}

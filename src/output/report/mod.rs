@@ -1,0 +1,43 @@
+//! The parts that every command's `report.html` is built from: one offline page, and each plot as an SVG file.
+//!
+//! All text is escaped here, so gene names and labels are passed as they are. Points that cannot be drawn (NaN,
+//! infinite, or not positive on a log axis) are left out, and an empty plot is still a valid plot.
+//!
+//! ```
+//! use scddg::output::report::{Axis, Column, Figure, Line, Plot, Points, Report, Table, color, format};
+//!
+//! let genes = [("LYZ", 10.2, 1631.0), ("S100A9", 6.0, 868.0)];
+//! let plot = Plot::new(Axis::log("Mean UMIs per cell"), Axis::linear("Cells detected"))
+//!     .with(Points::named(genes.map(|(name, x, y)| (x, y, name))).color(color::ACCENT).label_first(1))
+//!     .with(Line::new([(1.0, 1700.0), (20.0, 2700.0)]).legend("Expected"));
+//! let rows = genes.iter().map(|(name, mean, _)| vec![name.to_string(), format::number(*mean)]);
+//!
+//! let mut report = Report::new("Selected genes", "pbmc3k");
+//! report.headline(format::count(2), "genes selected");
+//! report.figure(Figure::new("detection", "Detection", "Genes under the line are clumped.", &plot));
+//! report.table(Table::new("Genes", [Column::text("Gene"), Column::number("Mean")], rows));
+//! report.facts("Parameters", [("Capture probability", "0.05")]);
+//! let names: Vec<String> = report.files().into_iter().map(|(name, _contents)| name).collect();
+//! assert_eq!(names, ["report.html", "plots/detection.svg"]);
+//! ```
+
+mod axis;
+mod canvas;
+pub mod color;
+pub mod format;
+mod labels;
+mod legend;
+mod line;
+mod page;
+mod plot;
+mod points;
+mod table;
+mod tiles;
+
+pub use axis::Axis;
+pub use line::{Line, Rule};
+pub use page::{Figure, Report};
+pub use plot::Plot;
+pub use points::Points;
+pub use table::{Column, Table};
+pub use tiles::{Bars, HeatMap, Histogram};

@@ -1,0 +1,201 @@
+//! The page, and the files it is written as.
+
+use askama::Template;
+
+use super::format;
+use super::plot::Plot;
+use super::table::{PAGE_ROWS, Table};
+
+/// A drawn plot with its title and caption.
+#[derive(Debug)]
+pub struct Figure {
+    name: String,
+    title: String,
+    caption: String,
+    wide: bool,
+    svg: String,
+    hover_json: String,
+}
+
+impl Figure {
+    /// Draws `plot`. The caption says in a sentence or two how to read it.
+    ///
+    /// `name` names the SVG file. Anything but ASCII letters, digits and `-` in it becomes `_`, and a name that the
+    /// report already has gets a number, so it may come from the user's data.
+    pub fn new(name: &str, title: impl Into<String>, caption: impl Into<String>, plot: &Plot) -> Self {
+        let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c.to_ascii_lowercase() } else { '_' };
+        let name: String = name.chars().take(80).map(safe).collect();
+        let (svg, hover) = plot.render(&name);
+        let hover_json = format::embedded_json(&hover);
+        Self { name, title: title.into(), caption: caption.into(), wide: plot.wide, svg, hover_json }
+    }
+
+    fn rename(&mut self, name: String) {
+        // Quotes in text are escaped, so these match only the clip path and the reference to it.
+        for (before, after) in [("id=\"clip-", "\""), ("\"url(#clip-", ")")] {
+            self.svg = self.svg.replace(&format!("{before}{}{after}", self.name), &format!("{before}{name}{after}"));
+        }
+        self.name = name;
+    }
+}
+
+#[derive(Debug)]
+enum Block {
+    Heading(String),
+    Text(String),
+    Figure(Figure),
+    Table(Table),
+    Facts(String, Vec<(String, String)>),
+}
+
+/// One offline HTML page. Headlines and warnings stand at the top, and the rest in the order it was added.
+///
+/// Figures and lists of facts are half a page wide, so they pair up.
+#[derive(Debug, Template)]
+#[template(path = "report.html")]
+pub struct Report {
+    title: String,
+    subtitle: String,
+    headlines: Vec<(String, String)>,
+    warnings: Vec<String>,
+    blocks: Vec<Block>,
+}
+
+impl Report {
+    /// An empty report. The subtitle names the data.
+    pub fn new(title: impl Into<String>, subtitle: impl Into<String>) -> Self {
+        let (title, subtitle) = (title.into(), subtitle.into());
+        Self { title, subtitle, headlines: Vec::new(), warnings: Vec::new(), blocks: Vec::new() }
+    }
+
+    /// Adds one of the three to five large numbers at the top.
+    pub fn headline(&mut self, value: impl Into<String>, meaning: impl Into<String>) {
+        self.headlines.push((value.into(), meaning.into()));
+    }
+
+    /// Adds something that the reader must know before trusting the result.
+    pub fn warning(&mut self, text: impl Into<String>) {
+        self.warnings.push(text.into());
+    }
+
+    /// Starts a section.
+    pub fn heading(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Heading(text.into()));
+    }
+
+    /// Adds a paragraph.
+    pub fn text(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Text(text.into()));
+    }
+
+    /// Adds a figure.
+    pub fn figure(&mut self, mut figure: Figure) {
+        let numbered = (2..).map(|number| format!("{}-{number}", figure.name));
+        let mut names = std::iter::once(figure.name.clone()).chain(numbered);
+        let free = names.find(|name| self.figures().all(|other| other.name != *name));
+        if let Some(name) = free.filter(|name| *name != figure.name) {
+            figure.rename(name);
+        }
+        self.blocks.push(Block::Figure(figure));
+    }
+
+    /// Adds a table.
+    pub fn table(&mut self, table: Table) {
+        self.blocks.push(Block::Table(table));
+    }
+
+    /// Adds a list of (name, value) pairs, such as the parameters.
+    pub fn facts(
+        &mut self,
+        title: impl Into<String>,
+        facts: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) {
+        let facts = facts.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        self.blocks.push(Block::Facts(title.into(), facts));
+    }
+
+    /// The page as HTML.
+    pub fn html(&self) -> String {
+        self.to_string()
+    }
+
+    /// (relative path, contents) of `report.html`, then of `plots/NAME.svg` for each figure.
+    pub fn files(&self) -> Vec<(String, String)> {
+        let plots = self.figures().map(|figure| (format!("plots/{}.svg", figure.name), figure.svg.clone()));
+        std::iter::once(("report.html".into(), self.html())).chain(plots).collect()
+    }
+
+    fn figures(&self) -> impl Iterator<Item = &Figure> {
+        self.blocks.iter().filter_map(|block| if let Block::Figure(figure) = block { Some(figure) } else { None })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Axis, Bars, Column, HeatMap, Histogram, Line, Points, Rule};
+    use super::*;
+
+    fn svg(plot: &Plot) -> String {
+        Figure::new("plot", "", "", plot).svg
+    }
+
+    #[test]
+    fn names_stay_text_wherever_they_appear() {
+        let name = "</script><b x='\">$a^2$\u{1}";
+        let plot = Plot::new(Axis::categories(name, [name]), Axis::linear(name))
+            .with(Points::named([(0.0, 1.0, name)]).label_first(1).legend(name))
+            .with(Bars::vertical([2.0]));
+        let mut report = Report::new(name, name);
+        report.headline(name, name);
+        report.warning(name);
+        report.figure(Figure::new(name, name, name, &plot));
+        report.table(Table::new(name, [Column::text(name)], [vec![name.to_string()]]).caption(name));
+        report.facts(name, [(name, name)]);
+        let files = report.files();
+        assert!(files.iter().all(|(_, contents)| !contents.contains("<b ")));
+        assert_eq!(files[1].0, "plots/__script__b_x_____a_2__.svg");
+        assert_eq!(files[1].1.matches("$a^2$\u{fffd}").count(), 5);
+    }
+
+    #[test]
+    fn figures_with_one_name_get_their_own_files_and_clip_paths() {
+        let plot = Plot::new(Axis::linear("x"), Axis::linear("y"));
+        let mut report = Report::new("", "");
+        ["T cell", "t/cell"].iter().for_each(|name| report.figure(Figure::new(name, "", "", &plot)));
+        let files = report.files();
+        assert_eq!([&files[1].0, &files[2].0], ["plots/t_cell.svg", "plots/t_cell-2.svg"]);
+        assert_eq!(files[2].1.matches("clip-t_cell-2").count(), 2);
+    }
+
+    #[test]
+    fn values_that_cannot_be_drawn_are_left_out() {
+        let odd = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 0.0, -1.0, 1e-300, 1e300, 3.0];
+        for (value, axis) in odd.iter().flat_map(|&value| [Axis::linear("v"), Axis::log("v")].map(|a| (value, a))) {
+            let plots = [
+                Plot::new(axis.clone(), axis.clone().range(value, value))
+                    .with(Points::named([(value, value, "a")]).label_first(3))
+                    .with(Line::new([(value, value); 2]).band([(value, value)]).markers())
+                    .with(Rule::at_x(value))
+                    .with(Histogram::of(Histogram::log_edges(value, value, 5), [(value, 1.0)])),
+                Plot::new(Axis::categories("", ["a"]), axis).with(Bars::vertical([value])),
+                Plot::new(Axis::categories("", ["a"]), Axis::categories("", ["b"]))
+                    .with(HeatMap::new("v", vec![vec![value]])),
+            ];
+            for svg in plots.iter().map(svg) {
+                assert!(!svg.contains("NaN") && !svg.contains("inf"), "{value}: {svg}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_page_stays_under_a_megabyte_however_many_genes_it_shows() {
+        let scattered = (0..200_000u32).map(|i| (f64::from(i % 499), f64::from(i % 401), format!("GENE{i}")));
+        let plot = Plot::new(Axis::linear("x"), Axis::linear("y")).with(Points::named(scattered));
+        let mut report = Report::new("", "");
+        report.figure(Figure::new("cloud", "", "", &plot));
+        report.table(Table::new("", [Column::text("Gene")], (0..200_000).map(|i| vec![format!("GENE{i}")])));
+        let html = report.html();
+        assert!(html.len() < 1_000_000);
+        assert!(html.contains("more rows are left out"));
+    }
+}

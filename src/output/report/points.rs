@@ -1,0 +1,117 @@
+//! Scatter layers, whose size on the page follows the plot's area and not the number of points.
+
+use std::borrow::Cow;
+
+use foldhash::{HashMap, HashMapExt};
+
+use super::canvas::{Canvas, Path, Pixel};
+use super::legend::Swatch;
+use super::plot::{Layer, Style, style_setters};
+use super::{color, format};
+
+/// Bins widen until a layer has no more dots than this.
+const MOST_DOTS: usize = 5000;
+/// The opacity of a dot that stands for 1, 2 to 3, 4 to 7, and more points.
+const OPACITIES: [f64; 4] = [0.55, 0.7, 0.85, 1.0];
+
+/// A cloud of points. Those that nearly coincide are drawn as one darker dot, named after the first of them.
+#[derive(Debug, Clone)]
+pub struct Points<'a> {
+    points: Vec<(f64, f64)>,
+    names: Vec<Cow<'a, str>>,
+    labelled: usize,
+    radius: Option<f64>,
+    style: Style,
+}
+
+/// The first point of a bin, and how many the bin holds.
+struct Dot {
+    pixel: Pixel,
+    index: usize,
+    points: u32,
+}
+
+impl<'a> Points<'a> {
+    /// Unnamed (x, y) points.
+    pub fn new(points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        let points = points.into_iter().collect();
+        Self { points, names: Vec::new(), labelled: 0, radius: None, style: Style::new(color::MUTED) }
+    }
+
+    /// (x, y, name) points, the most important first. Hovering shows the name.
+    pub fn named(points: impl IntoIterator<Item = (f64, f64, impl Into<Cow<'a, str>>)>) -> Self {
+        let (points, names) = points.into_iter().map(|(x, y, name)| ((x, y), name.into())).unzip();
+        Self { points, names, ..Self::new([]) }
+    }
+
+    /// Prints the names of the first `count` points beside them, as far as there is room.
+    pub fn label_first(self, count: usize) -> Self {
+        Self { labelled: count, ..self }
+    }
+
+    /// Sets the radius in pixels. By default a few points are drawn larger than many.
+    pub fn radius(self, pixels: f64) -> Self {
+        Self { radius: Some(pixels), ..self }
+    }
+
+    style_setters!();
+
+    fn dots(&self, canvas: &Canvas) -> Vec<Dot> {
+        let place = |(index, &point)| Some(Dot { pixel: canvas.pixel(point)?, index, points: 1 });
+        let mut dots: Vec<Dot> = self.points.iter().enumerate().filter_map(place).collect();
+        dots.retain(|dot| canvas.contains(dot.pixel));
+        let mut side = 1.5;
+        loop {
+            dots = self.merge(dots, side);
+            if dots.len() <= MOST_DOTS + self.labelled {
+                return dots;
+            }
+            side *= 1.4;
+        }
+    }
+
+    fn merge(&self, dots: Vec<Dot>, side: f64) -> Vec<Dot> {
+        let mut merged: Vec<Dot> = Vec::new();
+        let mut bins = HashMap::with_capacity(MOST_DOTS);
+        for dot in dots {
+            let bin = ((dot.pixel.0 / side) as u32, (dot.pixel.1 / side) as u32);
+            let slot = *bins.entry(bin).or_insert(merged.len());
+            match merged.get_mut(slot) {
+                Some(first) if dot.index >= self.labelled => first.points += dot.points,
+                _ => merged.push(dot),
+            }
+        }
+        merged
+    }
+}
+
+impl Layer for Points<'_> {
+    fn extent(&self, include: &mut dyn FnMut(f64, f64)) {
+        self.points.iter().for_each(|&(x, y)| include(x, y));
+    }
+
+    fn key(&self) -> Option<(Swatch, String)> {
+        self.style.key(Swatch::Dot(self.style.color))
+    }
+
+    fn draw(&self, canvas: &mut Canvas) {
+        let few = self.points.len() < 200;
+        let mut paths: [Path; OPACITIES.len()] = Default::default();
+        for dot in self.dots(canvas) {
+            let labelled = dot.index < self.labelled;
+            let shade = if labelled { usize::MAX } else { dot.points.ilog2() as usize + 2 * usize::from(few) };
+            paths[shade.min(OPACITIES.len() - 1)].dot(dot.pixel);
+            canvas.labels.avoid(dot.pixel);
+            let Some(name) = self.names.get(dot.index) else { continue };
+            if labelled {
+                canvas.labels.add(dot.pixel, name);
+            }
+            let name = format::shortened(name);
+            canvas.on_hover(dot.pixel, if dot.points > 1 { format!("{name} +{}", dot.points - 1) } else { name });
+        }
+        let radius = self.radius.unwrap_or(if few { 2.8 } else { 1.8 });
+        for (path, opacity) in paths.into_iter().zip(OPACITIES).filter(|(path, _)| !path.is_empty()) {
+            canvas.stroke(path, self.style.color, 2.0 * radius, opacity, false);
+        }
+    }
+}

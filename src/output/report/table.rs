@@ -1,0 +1,81 @@
+//! A table that the page can search and sort.
+
+use super::format;
+
+/// The rows shown at a time. The first page is plain HTML, for viewers that run no scripts.
+pub(super) const PAGE_ROWS: usize = 20;
+/// Rows beyond this many bytes are left out, to keep a report under a megabyte.
+const MOST_BYTES: usize = 640_000;
+
+/// A column's heading, and whether it sorts by value.
+#[derive(Debug, Clone)]
+pub struct Column {
+    pub(super) heading: String,
+    pub(super) numeric: bool,
+}
+
+impl Column {
+    /// A column of text, which searches look in.
+    pub fn text(heading: impl Into<String>) -> Self {
+        Self { heading: heading.into(), numeric: false }
+    }
+
+    /// A column of numbers, written by the functions of [`format`](mod@super::format).
+    pub fn number(heading: impl Into<String>) -> Self {
+        Self { heading: heading.into(), numeric: true }
+    }
+}
+
+/// Rows of text under column headings.
+#[derive(Debug)]
+pub struct Table {
+    pub(super) title: String,
+    pub(super) caption: String,
+    pub(super) columns: Vec<Column>,
+    /// Each row's cells, joined by tabs.
+    pub(super) rows: Vec<String>,
+    pub(super) left_out: usize,
+}
+
+impl Table {
+    /// Takes rows, the most important first, until the table holds about 640 kB. The page says how many are left out.
+    pub fn new(
+        title: impl Into<String>,
+        columns: impl IntoIterator<Item = Column>,
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) -> Self {
+        let (mut rest, mut rows, mut bytes) = (rows.into_iter(), Vec::new(), 0);
+        while bytes < MOST_BYTES
+            && let Some(mut cells) = rest.next()
+        {
+            for cell in cells.iter_mut().filter(|cell| cell.contains(char::is_control)) {
+                *cell = format::printable(cell);
+            }
+            let row = cells.join("\t");
+            bytes += row.len() + cells.len() + 2;
+            rows.push(row);
+        }
+        let left_out = match rest.size_hint() {
+            (least, Some(most)) if least == most => most,
+            _ => rest.count(),
+        };
+        Self { title: title.into(), caption: String::new(), columns: columns.into_iter().collect(), rows, left_out }
+    }
+
+    /// Adds a sentence or two on how to read the table.
+    pub fn caption(self, text: impl Into<String>) -> Self {
+        Self { caption: text.into(), ..self }
+    }
+
+    pub(super) fn first_page(&self) -> Vec<Vec<(&str, &Column)>> {
+        self.rows.iter().take(PAGE_ROWS).map(|row| row.split('\t').zip(&self.columns).collect()).collect()
+    }
+
+    pub(super) fn left_out_text(&self) -> String {
+        format::count(self.left_out)
+    }
+
+    pub(super) fn json(&self) -> String {
+        format::embedded_json(&self.rows)
+    }
+}
