@@ -1,0 +1,84 @@
+//! The command line: one file for each command, which takes its options, reads, computes and writes.
+
+mod console;
+mod options;
+mod provenance;
+mod results;
+mod select;
+
+use std::io;
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use self::console::Console;
+
+/// Picks the informative genes of a single-cell UMI count matrix.
+#[derive(Parser)]
+#[command(name = "ddg", version, max_term_width = 110, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Threads to use, decompression included [default: SLURM_CPUS_PER_TASK, else every core]
+    #[arg(long, global = true, value_name = "N", help_heading = "Run", display_order = 900)]
+    threads: Option<NonZeroUsize>,
+
+    /// Seed of every random step; the same seed gives the same bytes
+    #[arg(long, global = true, value_name = "N", default_value_t = 0, help_heading = "Run", display_order = 901)]
+    seed: u64,
+
+    /// Print only errors
+    #[arg(long, short, global = true, help_heading = "Run", display_order = 902)]
+    quiet: bool,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  ddg select filtered_feature_bc_matrix -o results
+  ddg subset data.h5ad --genes results/ranked.tsv -o selected.h5ad
+  ddg batch GSE123456_RAW -o results
+
+`ddg COMMAND --help` lists a command's options.";
+
+#[derive(Subcommand)]
+enum Command {
+    Select(select::Args),
+}
+
+/// What every command is given beside its own options.
+pub struct Context {
+    pub console: Console,
+    pub seed: u64,
+}
+
+pub fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader of our output has seen enough.
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            console::print_error(format_args!("{error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(cli: Cli) -> Result<()> {
+    const MAX_THREADS: usize = 1024;
+    let allotted = || std::env::var("SLURM_CPUS_PER_TASK").ok()?.trim().parse().ok();
+    let threads = cli.threads.or_else(allotted).or_else(|| std::thread::available_parallelism().ok());
+    // This thread is one of the pool's, so that no more than were asked for are ever busy.
+    let threads = threads.map_or(1, NonZeroUsize::get).min(MAX_THREADS);
+    rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
+    let context = Context { console: Console::new(cli.quiet), seed: cli.seed };
+    match cli.command {
+        Command::Select(args) => args.run(&context),
+    }
+}

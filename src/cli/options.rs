@@ -1,0 +1,197 @@
+//! Options that several commands share, defined once.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::{Args, ValueEnum};
+use scddg::counts::{Axis, Meter};
+use scddg::input::{Choice, Condition, Dataset, ReadOptions};
+use scddg::select::{Design, Settings};
+
+/// How to read the input, and which of its genes and cells.
+#[derive(Args, Clone, Debug, Default)]
+pub struct DataOptions {
+    /// Table of cell metadata (CSV, TSV or .xlsx), joined by barcode; AnnData's obs needs none
+    #[arg(long, value_name = "FILE", help_heading = "Cells")]
+    pub cell_metadata: Option<PathBuf>,
+
+    /// Keep the cells with this value; also COLUMN!=VALUE and COLUMN=A,B. May be repeated
+    #[arg(long = "where", value_name = "COLUMN=VALUE", help_heading = "Cells")]
+    pub conditions: Vec<Condition>,
+
+    /// Keep the barcodes that this file lists
+    #[arg(long, value_name = "FILE", help_heading = "Cells")]
+    pub cells: Option<PathBuf>,
+
+    /// Keep the cells with at least this many UMIs
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true, help_heading = "Cells")]
+    pub min_umis: u64,
+
+    /// Count every barcode as a cell, even if most look like empty droplets
+    #[arg(long, help_heading = "Cells")]
+    pub all_barcodes: bool,
+
+    /// Leave genes out: names, a file, a pattern ('MT-*', '^RP[LS]'), or the classes mitochondrial, ribosomal,
+    /// haemoglobin, tcr and bcr. May be repeated
+    #[arg(long, value_name = "GENES", help_heading = "Genes")]
+    pub exclude: Vec<String>,
+
+    /// Consider only these genes, given as for --exclude
+    #[arg(long, value_name = "GENES", help_heading = "Genes")]
+    pub include: Vec<String>,
+
+    /// Feature types to read, or "all" [default: "Gene Expression"]
+    #[arg(long, value_name = "TYPE", value_delimiter = ',', help_heading = "Genes")]
+    pub feature_type: Vec<String>,
+
+    /// The genome to read, of a matrix that has several
+    #[arg(long, value_name = "NAME", help_heading = "Genes")]
+    pub genome: Option<String>,
+
+    /// Pool inputs whose gene lists differ, over the genes that all of them have
+    #[arg(long, help_heading = "Genes")]
+    pub shared_genes: bool,
+
+    /// The matrix to read (X, raw or a layer), or several to sum: spliced+ambiguous
+    #[arg(long, value_name = "NAME", help_heading = "Matrix")]
+    pub layer: Vec<String>,
+
+    /// What the rows and columns of a text matrix are, where its labels do not tell
+    #[arg(long, value_enum, ignore_case = true, help_heading = "Matrix")]
+    pub orientation: Option<Orientation>,
+
+    /// Round fractional counts, as EM and ambient correction give. Not for normalised values
+    #[arg(long, help_heading = "Matrix")]
+    pub round: bool,
+
+    /// The gene file of a MatrixMarket input, where its name does not tell
+    #[arg(long, value_name = "FILE", help_heading = "Matrix")]
+    pub features: Option<PathBuf>,
+
+    /// The barcode file of a MatrixMarket input, where its name does not tell
+    #[arg(long, value_name = "FILE", help_heading = "Matrix")]
+    pub barcodes: Option<PathBuf>,
+
+    /// Rows or columns of a text table that are not counts
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Matrix")]
+    pub skip: Vec<String>,
+
+    /// Shows the progress of every pass over what these options open.
+    #[arg(skip)]
+    pub meter: Arc<Meter>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Orientation {
+    #[value(aliases = ["genes-x-cells", "genes-in-rows", "genes"])]
+    GenesByCells,
+    #[value(aliases = ["cells-x-genes", "cells-in-rows", "cells"])]
+    CellsByGenes,
+}
+
+impl DataOptions {
+    pub fn read_options(&self) -> ReadOptions {
+        ReadOptions {
+            layers: self
+                .layer
+                .iter()
+                .flat_map(|sum| sum.split(['+', ',']))
+                .map(|name| name.trim().to_owned())
+                .collect(),
+            rows: self.orientation.map(|orientation| match orientation {
+                Orientation::GenesByCells => Axis::Genes,
+                Orientation::CellsByGenes => Axis::Cells,
+            }),
+            round: self.round,
+            genome: self.genome.clone(),
+            features: self.features.clone(),
+            barcodes: self.barcodes.clone(),
+            skip: self.skip.clone(),
+            known_cells: self.cell_metadata.clone().or_else(|| self.cells.clone()),
+            meter: self.meter.clone(),
+        }
+    }
+
+    pub fn choice(&self) -> Choice {
+        Choice {
+            feature_types: self.feature_type.iter().map(|name| name.trim().to_owned()).collect(),
+            shared_genes: self.shared_genes,
+            include: self.include.clone(),
+            exclude: self.exclude.clone(),
+            cells: self.cells.clone(),
+            metadata: self.cell_metadata.clone(),
+            conditions: self.conditions.clone(),
+            shard: None,
+        }
+    }
+
+    /// Applies every option but `--min-umis` and `--all-barcodes`, which need the counts.
+    pub fn open(&self, inputs: &[PathBuf]) -> scddg::Result<Dataset> {
+        Dataset::open(inputs, &self.read_options(), &self.choice())
+    }
+}
+
+/// How the cells are divided.
+#[derive(Args, Clone, Debug, Default)]
+pub struct DesignOptions {
+    /// Analyse each value of this metadata column apart
+    #[arg(long, value_name = "COLUMN", help_heading = "Cells")]
+    pub group_by: Option<String>,
+
+    /// Ignore differences between the values of this metadata column; "input" names each pooled input
+    #[arg(long, value_name = "COLUMN", help_heading = "Cells")]
+    pub batch_by: Option<String>,
+}
+
+impl DesignOptions {
+    pub fn design(&self, dataset: &Dataset, label: Option<&str>) -> scddg::Result<Design> {
+        let factor = |column: Option<&str>| column.map(|column| dataset.factor(column)).transpose();
+        Ok(Design {
+            group: factor(self.group_by.as_deref())?,
+            batch: factor(self.batch_by.as_deref())?,
+            label: factor(label)?,
+        })
+    }
+}
+
+/// Where a ranking is cut, and what the DDG test assumes.
+#[derive(Args, Clone, Debug)]
+pub struct TestOptions {
+    /// The chance that a molecule is captured, which the ddg method assumes
+    #[arg(long, value_name = "P", default_value_t = 0.05, value_parser = probability, help_heading = "Test")]
+    pub capture_prob: f64,
+
+    /// False discovery rate [default: 0.01 for the DDG tests]
+    #[arg(long, value_name = "Q", value_parser = rate, help_heading = "Test")]
+    pub fdr: Option<f64>,
+
+    /// Select the N best genes; with --fdr, at most N of those that pass
+    #[arg(long, value_name = "N", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..), help_heading = "Test")]
+    pub top: Option<usize>,
+}
+
+impl TestOptions {
+    /// With the default method.
+    pub fn settings(&self, data: &DataOptions) -> Settings {
+        let (min_umis, all_barcodes) = (data.min_umis, data.all_barcodes);
+        Settings {
+            capture_prob: self.capture_prob,
+            fdr: self.fdr,
+            top: self.top,
+            min_umis,
+            all_barcodes,
+            ..Settings::default()
+        }
+    }
+}
+
+/// Strictly between 0 and 1.
+pub fn probability(text: &str) -> Result<f64, String> {
+    rate(text).ok().filter(|&value| value < 1.0).ok_or_else(|| "give a number between 0 and 1, such as 0.05".to_owned())
+}
+
+/// Above 0 and at most 1.
+pub fn rate(text: &str) -> Result<f64, String> {
+    let value = text.trim().parse().ok().filter(|&value| value > 0.0 && value <= 1.0);
+    value.ok_or_else(|| "give a number above 0 and at most 1, such as 0.05".to_owned())
+}

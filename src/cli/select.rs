@@ -1,0 +1,114 @@
+//! `ddg select`: rank and select genes.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::{Context as _, Result};
+use clap::CommandFactory;
+use scddg::output::Staging;
+use scddg::select::{Method, Settings, select};
+
+use super::Context;
+use super::options::{DataOptions, DesignOptions, TestOptions};
+use super::provenance::Provenance;
+use super::results::{OutputOptions, Results};
+
+/// Rank the genes of a count matrix and select the informative ones
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A 10x folder, a .mtx, .h5, .h5ad, .loom, .zarr, .zip or table file, or a tally. Several are pooled
+    #[arg(value_name = "INPUT", required = true)]
+    inputs: Vec<PathBuf>,
+
+    /// Folder for ranked.tsv, selected.txt, summary.json and report.html [default: the table to stdout]
+    #[arg(long, short, value_name = "DIR")]
+    output: Option<PathBuf>,
+
+    #[command(flatten)]
+    options: SelectOptions,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  ddg select filtered_feature_bc_matrix -o results
+  ddg select data.h5ad --layer counts --exclude mitochondrial,ribosomal --top 2000 -o results
+  ddg select day0.h5 day7.h5 --batch-by input -o results
+  ddg select pbmc --cell-metadata cells.csv --group-by cell_type -o results
+  ddg select raw_feature_bc_matrix --min-umis 500 | head";
+
+/// All that `select` and `batch` share.
+#[derive(clap::Args, Clone, Debug)]
+pub struct SelectOptions {
+    #[command(flatten)]
+    pub output: OutputOptions,
+
+    /// How to rank genes; several, separated by commas, get a folder each
+    #[arg(long, value_enum, value_delimiter = ',', ignore_case = true, default_value = "ddg", help_heading = "Test")]
+    pub method: Vec<Method>,
+
+    #[command(flatten)]
+    pub test: TestOptions,
+
+    #[command(flatten)]
+    pub design: DesignOptions,
+
+    /// The metadata column of known cell types, for the wilcoxon method
+    #[arg(long, value_name = "COLUMN", help_heading = "Cells")]
+    pub label: Option<String>,
+
+    #[command(flatten)]
+    pub data: DataOptions,
+}
+
+impl SelectOptions {
+    pub fn settings(&self) -> Settings {
+        let distinct = self.method.iter().enumerate().filter(|(at, method)| !self.method[..*at].contains(method));
+        Settings { methods: distinct.map(|(_, &method)| method).collect(), ..self.test.settings(&self.data) }
+    }
+
+    pub fn select(&self, inputs: &[PathBuf]) -> Result<Results> {
+        let started = Instant::now();
+        let (settings, dataset) = (self.settings(), self.data.open(inputs)?);
+        let design = self.design.design(&dataset, self.label.as_deref())?;
+        let selection = select(&*dataset.source, &design, &dataset.candidates, &settings)
+            .map_err(|error| name_input(error, inputs))?;
+        let mut provenance = Provenance::of(&dataset, &self.data, &self.design);
+        let cells: u64 = selection.census.strata.iter().map(|stratum| stratum.tally.cells()).sum();
+        provenance.dropped.cells_under_min_umis = dataset.source.barcodes().len() - cells as usize;
+        Ok(Results { selection, settings, provenance, started })
+    }
+}
+
+/// The statistics know no files, so their refusals get the input's name here.
+pub fn name_input(error: scddg::Error, inputs: &[PathBuf]) -> scddg::Error {
+    match (error, inputs) {
+        (scddg::Error::Unsuitable(problem), [input]) => scddg::Error::file(input, problem),
+        (error, _) => error,
+    }
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let options = &self.options;
+        if self.output.is_none() && (options.design.group_by.is_some() || options.settings().methods.len() > 1) {
+            let message = "several methods or groups give several tables: name a folder for them with -o";
+            super::Cli::command().error(clap::error::ErrorKind::MissingRequiredArgument, message).exit();
+        }
+        let results = context.console.watching(&options.data.meter, || options.select(&self.inputs))?;
+        if let Some(folder) = &self.output {
+            let staging = Staging::new(folder, &results.provenance.files)?;
+            results.write(&staging, &options.output)?;
+            staging.commit()?;
+        } else {
+            let mut stdout = std::io::stdout().lock();
+            results.write_first_table(&mut stdout).and_then(|()| stdout.flush()).context("cannot write to stdout")?;
+        }
+        results.tell(&context.console);
+        if let Some(folder) = &self.output {
+            context.console.say(format_args!("Wrote {}.", folder.display()));
+        }
+        Ok(())
+    }
+}

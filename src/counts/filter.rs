@@ -1,0 +1,98 @@
+//! A source narrowed to some of its genes and cells.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Block, Genes, Names, Source, Visit};
+use crate::Result;
+
+const DROPPED: u32 = u32::MAX;
+
+/// New indices for the genes and cells that are kept.
+pub struct Renumbering {
+    genes: Option<Vec<u32>>,
+    cells: Option<Vec<u32>>,
+}
+
+impl Renumbering {
+    /// Each axis is given as the positions to keep, in their new order, and its whole length.
+    pub fn new(genes: (&[u32], usize), cells: (&[u32], usize)) -> Self {
+        Self { genes: new_indices(genes), cells: new_indices(cells) }
+    }
+
+    pub fn apply<'a>(&self, block: Block<'a>) -> Block<'a> {
+        let renumber = |index: &mut u32, new: &[u32]| {
+            *index = new[*index as usize];
+            *index != DROPPED
+        };
+        match (&self.genes, &self.cells) {
+            (None, None) => block,
+            (Some(genes), None) => block.retain(|gene, _, _| renumber(gene, genes)),
+            (None, Some(cells)) => block.retain(|_, cell, _| renumber(cell, cells)),
+            (Some(genes), Some(cells)) => block.retain(|gene, cell, _| renumber(gene, genes) & renumber(cell, cells)),
+        }
+    }
+}
+
+/// `None` where nothing changes.
+fn new_indices((kept, len): (&[u32], usize)) -> Option<Vec<u32>> {
+    kept.iter().copied().ne(0..len as u32).then(|| {
+        let mut new = vec![DROPPED; len];
+        kept.iter().enumerate().for_each(|(index, &old)| new[old as usize] = index as u32);
+        new
+    })
+}
+
+pub struct Filtered {
+    inner: Arc<dyn Source>,
+    renumbering: Renumbering,
+    /// `None` where all are kept, to spare the copy.
+    genes: Option<Genes>,
+    barcodes: Option<Names>,
+    kept_cells: Vec<u32>,
+}
+
+impl Filtered {
+    /// Keeps these positions, or all for `None`. Cells must be in ascending order.
+    pub fn wrap(inner: Arc<dyn Source>, genes: Option<&[u32]>, cells: Option<&[u32]>) -> Arc<dyn Source> {
+        let renumbering = Renumbering {
+            genes: genes.and_then(|kept| new_indices((kept, inner.genes().len()))),
+            cells: cells.and_then(|kept| new_indices((kept, inner.barcodes().len()))),
+        };
+        let (genes, cells) =
+            (genes.filter(|_| renumbering.genes.is_some()), cells.filter(|_| renumbering.cells.is_some()));
+        if genes.is_none() && cells.is_none() {
+            return inner;
+        }
+        Arc::new(Self {
+            genes: genes.map(|kept| inner.genes().pick(kept)),
+            barcodes: cells.map(|kept| inner.barcodes().pick(kept)),
+            kept_cells: cells.unwrap_or_default().to_vec(),
+            renumbering,
+            inner,
+        })
+    }
+}
+
+impl Source for Filtered {
+    fn genes(&self) -> &Genes {
+        self.genes.as_ref().unwrap_or_else(|| self.inner.genes())
+    }
+
+    fn barcodes(&self) -> &Names {
+        self.barcodes.as_ref().unwrap_or_else(|| self.inner.barcodes())
+    }
+
+    fn has_whole_cells(&self) -> bool {
+        self.inner.has_whole_cells()
+    }
+
+    fn scan(&self, wanted: Range<usize>, visit: &Visit) -> Result<()> {
+        let wanted = match self.barcodes {
+            None => wanted,
+            Some(_) if wanted.is_empty() => 0..0,
+            Some(_) => self.kept_cells[wanted.start] as usize..self.kept_cells[wanted.end - 1] as usize + 1,
+        };
+        self.inner.scan(wanted, &|block| visit(self.renumbering.apply(block)))
+    }
+}

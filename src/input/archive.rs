@@ -1,0 +1,113 @@
+//! Zip archives, gzipped HDF5 and piped tables, which go to the scratch folder because their readers seek or read twice.
+
+use std::fs::File;
+use std::io::{self, BufReader};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::text::Stream;
+use super::{Input, ReadOptions};
+use crate::counts::{Emit, Entries, Order};
+use crate::{Error, Result};
+
+pub const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+
+pub fn open_zip(path: &Path, options: &ReadOptions) -> Result<Input> {
+    let scratch = Scratch::new(path)?;
+    let failed = |error: zip::result::ZipError| {
+        Error::file(path, format!("the zip archive is damaged or truncated ({error}). Download or copy it again"))
+    };
+    let mut archive =
+        zip::ZipArchive::new(BufReader::new(File::open(path).map_err(Error::reading(path))?)).map_err(failed)?;
+    for index in 0..archive.len() {
+        let mut member = archive.by_index(index).map_err(failed)?;
+        // Links and names that lead outside are left packed, and so is an archive in the archive.
+        let name =
+            member.enclosed_name().filter(|name| member.is_file() && name.extension().is_none_or(|end| end != "zip"));
+        if let Some(name) = name {
+            scratch.unpack(&mut member, &scratch.folder.path().join(name))?;
+        }
+    }
+    let opened = super::open_folder(scratch.folder.path(), options, false);
+    scratch.keep_for(opened, "zip")
+}
+
+/// Opens a copy of what a pipe or a gzip file gives.
+pub fn open_copy(mut stream: Stream, options: &ReadOptions) -> Result<Input> {
+    let mut scratch = Scratch::new(stream.path())?;
+    scratch.unpacked = scratch.folder.path().join("copy");
+    scratch.unpack(&mut stream, &scratch.unpacked)?;
+    let opened = super::open_file(&scratch.unpacked, options, false);
+    scratch.keep_for(opened, if stream.is_packed() { "gzip" } else { "a pipe" })
+}
+
+struct Scratch {
+    folder: TempDir,
+    archive: PathBuf,
+    /// What stands for the archive in paths that the user must not be shown.
+    unpacked: PathBuf,
+}
+
+impl Scratch {
+    fn new(archive: &Path) -> Result<Self> {
+        let folder =
+            tempfile::Builder::new().prefix("ddg-").tempdir().map_err(Error::writing(&std::env::temp_dir()))?;
+        Ok(Self { unpacked: folder.path().to_owned(), folder, archive: archive.to_owned() })
+    }
+
+    fn unpack(&self, packed: &mut impl io::Read, target: &Path) -> Result<()> {
+        let parent = target.parent().unwrap_or(target);
+        let mut file =
+            std::fs::create_dir_all(parent).and_then(|()| File::create(target)).map_err(Error::writing(target))?;
+        io::copy(&mut BufReader::with_capacity(1 << 18, packed), &mut file).map(drop).map_err(|cause| {
+            match cause.kind() {
+                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Error::writing(target)(cause),
+                _ => Error::reading(&self.archive)(cause),
+            }
+        })
+    }
+
+    fn shown(&self, path: PathBuf) -> PathBuf {
+        match path.strip_prefix(&self.unpacked) {
+            Ok(member) => self.archive.components().chain(member.components()).collect(),
+            Err(_) => path,
+        }
+    }
+
+    fn explain(&self, error: Error) -> Error {
+        match error {
+            Error::File { path, place, problem } => {
+                let problem = problem.replace(&*self.unpacked.to_string_lossy(), &self.archive.to_string_lossy());
+                Error::File { path: self.shown(path), place, problem }
+            }
+            other => other,
+        }
+    }
+
+    fn keep_for(self, opened: Result<Input>, packing: &str) -> Result<Input> {
+        let mut input = opened.map_err(|error| self.explain(error))?;
+        input.about.format = format!("{} in {packing}", input.about.format);
+        input.about.path = self.archive.clone();
+        input.about.label_files = input.about.label_files.into_iter().map(|path| self.shown(path)).collect();
+        input.entries = Box::new(Unpacked { entries: input.entries, scratch: self });
+        Ok(input)
+    }
+}
+
+/// Keeps the unpacked files for as long as they are read.
+struct Unpacked {
+    entries: Box<dyn Entries>,
+    scratch: Scratch,
+}
+
+impl Entries for Unpacked {
+    fn order(&self) -> Order {
+        self.entries.order()
+    }
+
+    fn read(&self, wanted: Range<usize>, emit: &Emit) -> Result<()> {
+        self.entries.read(wanted, emit).map_err(|error| self.scratch.explain(error))
+    }
+}

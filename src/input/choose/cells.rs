@@ -1,0 +1,171 @@
+//! Choosing cells: by a list, by a condition on their metadata, or by position.
+
+use std::fmt::{self, Display};
+use std::ops::Range;
+use std::path::Path;
+use std::str::FromStr;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::list::List;
+use crate::counts::{Factor, Names};
+use crate::error::{listed, quoted};
+use crate::{Error, Result};
+
+/// `COLUMN=VALUE` or `COLUMN!=VALUE`; several values are separated by commas.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Condition {
+    pub column: String,
+    pub is_negated: bool,
+    pub values: String,
+}
+
+impl FromStr for Condition {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (column, values) = text.split_once('=').ok_or("write it as COLUMN=VALUE or COLUMN!=VALUE")?;
+        let (column, is_negated) = column.strip_suffix('!').map_or((column, false), |column| (column, true));
+        let values = values.strip_prefix('=').unwrap_or(values);
+        Ok(Self { column: column.trim().to_owned(), is_negated, values: values.trim().to_owned() })
+    }
+}
+
+impl Display for Condition {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}{}={}", self.column, if self.is_negated { "!" } else { "" }, self.values)
+    }
+}
+
+impl From<Condition> for String {
+    fn from(condition: Condition) -> Self {
+        condition.to_string()
+    }
+}
+
+impl TryFrom<String> for Condition {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl Condition {
+    /// Whether each level of the column is named. A value that no cell has is an error, since it is most likely mistyped.
+    pub(in crate::input) fn named_levels(&self, column: &Factor) -> Result<Vec<bool>> {
+        let same_number = |a: &str, b: &str| a.parse::<f64>().is_ok_and(|a| b.parse() == Ok(a));
+        let levels_of = |value: &str| -> Vec<usize> {
+            let all =
+                |test: &dyn Fn(&str) -> bool| (0..column.levels.len()).filter(|&at| test(&column.levels[at])).collect();
+            let exact: Vec<usize> = all(&|level| level == value);
+            if exact.is_empty() {
+                all(&|level| level.to_lowercase() == value.to_lowercase() || same_number(level, value))
+            } else {
+                exact
+            }
+        };
+        // A cell type's name may hold a comma.
+        let is_one_value = !levels_of(&self.values).is_empty();
+        let mut named = vec![false; column.levels.len()];
+        for value in self.values.split(|letter| letter == ',' && !is_one_value).map(str::trim) {
+            let levels = levels_of(value);
+            if levels.is_empty() {
+                let known = listed(column.levels.iter().map(quoted), 20);
+                return Err(Error::Mismatch(format!(
+                    "--where {self}: no cell has the value {}. The column holds {known}",
+                    quoted(value)
+                )));
+            }
+            levels.into_iter().for_each(|level| named[level] = true);
+        }
+        Ok(named)
+    }
+}
+
+/// A range of an input's cells, by their position in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shard {
+    /// The `number`-th, from 1, of `of` equal parts.
+    Part { number: usize, of: usize },
+    /// From 1, both ends included.
+    Cells { first: usize, last: usize },
+}
+
+impl Shard {
+    pub(in crate::input) fn range(self, cells: usize) -> Range<usize> {
+        let bound = |parts: usize, of: usize| (cells as u128 * parts as u128 / of.max(1) as u128) as usize;
+        match self {
+            Self::Part { number, of } => bound(number.saturating_sub(1), of)..bound(number, of),
+            Self::Cells { first, last } => first.saturating_sub(1).min(cells)..last.min(cells),
+        }
+    }
+}
+
+/// Finds a cell by its barcode. A pooled cell goes by `SAMPLE_BARCODE`, and by its own barcode where no other input has it.
+pub struct BarcodeIndex<'a> {
+    barcodes: &'a Names,
+    /// `None` for a barcode that several cells have.
+    cells: HashMap<&'a str, Option<u32>>,
+}
+
+impl<'a> BarcodeIndex<'a> {
+    pub fn new(barcodes: &'a Names, other_spellings: &'a [Names]) -> Self {
+        let mut cells = HashMap::default();
+        for spelling in other_spellings.iter().chain([barcodes]) {
+            for (cell, barcode) in (0..).zip(spelling.iter()) {
+                cells
+                    .entry(barcode)
+                    .and_modify(|known: &mut Option<u32>| *known = known.filter(|&known| known == cell))
+                    .or_insert(Some(cell));
+            }
+        }
+        Self { barcodes, cells }
+    }
+
+    pub fn barcodes(&self) -> &'a Names {
+        self.barcodes
+    }
+
+    pub fn knows(&self, barcode: &str) -> bool {
+        self.cells.contains_key(barcode)
+    }
+
+    /// `path` and `line` say where the barcode stands, should it fit several cells.
+    pub fn find(&self, barcode: &str, path: &Path, line: u64) -> Result<Option<u32>> {
+        let ambiguous = || {
+            let advice = format!("For pooled inputs, put the input's name first, as in {}", quoted(&self.barcodes[0]));
+            Error::line(path, line, format!("several cells have the barcode {}. {advice}", quoted(barcode)))
+        };
+        self.cells.get(barcode).map(|cell| cell.ok_or_else(ambiguous)).transpose()
+    }
+}
+
+/// The cells that a file lists, in ascending order. Every one must be in the matrix.
+pub fn listed_cells(path: &Path, index: &BarcodeIndex) -> Result<Vec<u32>> {
+    let list = List::read(path, |barcode| index.knows(barcode))?;
+    let (mut cells, mut unknown) = (Vec::new(), Vec::new());
+    for (row, barcode) in list.items() {
+        match index.find(barcode, path, list.table.line(row))? {
+            Some(cell) => cells.push(cell),
+            None => unknown.push(barcode),
+        }
+    }
+    if !unknown.is_empty() {
+        return Err(Error::file(
+            path,
+            format!(
+                "{} of its {} barcodes are not in the matrix: {}. The matrix has {}. Make them match, prefixes and suffixes too",
+                unknown.len(),
+                unknown.len() + cells.len(),
+                listed(unknown.iter().map(quoted), 3),
+                listed(index.barcodes.iter().map(quoted), 3),
+            ),
+        ));
+    }
+    cells.sort_unstable();
+    cells.dedup();
+    Ok(cells)
+}

@@ -1,0 +1,80 @@
+//! Choosing an input's features by type and by genome.
+
+use std::collections::BTreeMap;
+
+use crate::counts::{Factor, Names};
+use crate::error::{listed, quoted};
+use crate::input::{GENE_EXPRESSION, Input};
+use crate::{Error, Result};
+
+/// The positions of the features to read. Those left out are counted in `dropped`, by type or genome.
+pub fn kept_features(
+    input: &mut Input,
+    types: &[String],
+    genome: Option<&str>,
+    dropped: &mut BTreeMap<String, usize>,
+) -> Result<Vec<u32>> {
+    let mut kept: Vec<u32> = (0..input.genes.len() as u32).collect();
+    let path = &input.about.path;
+    let mut keep = |kept: &mut Vec<u32>, factor: &Factor, wanted: &[&str], option: &str| {
+        let is_named = |level: &str, name: &str| level.eq_ignore_ascii_case(name);
+        if let Some(absent) = wanted.iter().find(|name| !factor.levels.iter().any(|level| is_named(level, name))) {
+            let present = listed(factor.levels.iter().map(quoted), 12);
+            return Err(Error::file(
+                path,
+                format!("it has no \"{absent}\" features, only {present}. Choose among those with {option}"),
+            ));
+        }
+        let is_wanted: Vec<bool> =
+            factor.levels.iter().map(|level| wanted.iter().any(|name| is_named(level, name))).collect();
+        kept.retain(|&gene| {
+            let code = factor.codes[gene as usize] as usize;
+            if !is_wanted[code] {
+                *dropped.entry(factor.levels[code].clone()).or_default() += 1;
+            }
+            is_wanted[code]
+        });
+        Ok(())
+    };
+
+    let wanted: Vec<&str> =
+        if types.is_empty() { vec![GENE_EXPRESSION] } else { types.iter().map(String::as_str).collect() };
+    let untyped = || Factor { levels: vec![GENE_EXPRESSION.to_owned()], codes: vec![0; input.genes.len()] };
+    if !wanted.iter().any(|name| name.eq_ignore_ascii_case("all")) {
+        keep(&mut kept, &input.feature_types.clone().unwrap_or_else(untyped), &wanted, "--feature-type")?;
+    }
+
+    let genomes = input.genomes.clone().or_else(|| genomes_from_prefixes(&input.genes.ids));
+    match (genome, &genomes) {
+        (Some(genome), Some(genomes)) => keep(&mut kept, genomes, &[genome], "--genome")?,
+        // Cell Ranger 2 names the genome by the folder.
+        (Some(genome), None) if path.parent().is_some_and(|parent| parent.ends_with(genome)) => {}
+        (Some(genome), None) => {
+            return Err(Error::file(
+                path,
+                format!("it does not say which genes are of \"{genome}\". Leave out --genome"),
+            ));
+        }
+        (None, Some(genomes)) if genomes.levels.len() > 1 => {
+            let present: Vec<String> =
+                genomes.pick(&kept).levels.into_iter().filter(|level| !level.is_empty() && level != "NA").collect();
+            if present.len() > 1 {
+                input.about.notes.push(format!(
+                    "It holds the genomes {}, so most genes will vary with the species. --genome keeps one.",
+                    listed(present, 5)
+                ));
+            }
+        }
+        (None, _) => {}
+    }
+    Ok(kept)
+}
+
+/// A reference of several genomes writes `GRCh38_ENSG...` and `mm10___ENSMUSG...`.
+fn genomes_from_prefixes(ids: &Names) -> Option<Factor> {
+    fn prefix(id: &str) -> Option<&str> {
+        id.find("_ENS").map(|end| id[..end].trim_end_matches('_'))
+    }
+    prefix(ids.iter().next()?)?;
+    Some(Factor::new(ids.iter().map(|id| prefix(id).unwrap_or_default())))
+}

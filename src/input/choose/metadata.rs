@@ -1,0 +1,91 @@
+//! A table of cell metadata, joined to the matrix by barcode.
+
+use std::path::Path;
+
+use super::BarcodeIndex;
+use super::list::best_column;
+use crate::counts::{Column, Values};
+use crate::error::{listed, quoted};
+use crate::input::text::{Sheet, Table};
+use crate::{Error, Result};
+
+pub struct Metadata {
+    table: Table,
+    key: usize,
+    /// For every cell of the matrix; those that were not chosen may have none.
+    row_of_cell: Vec<Option<u32>>,
+    /// Rows whose barcode the matrix lacks, as when one table serves many samples.
+    pub unused_rows: usize,
+}
+
+impl Metadata {
+    /// Every chosen cell must have a row.
+    pub fn join(path: &Path, index: &BarcodeIndex, chosen: &[u32]) -> Result<Self> {
+        let sheet = Sheet::read(path)?;
+        let key = best_column(&sheet, |barcode| index.knows(barcode));
+        let table = sheet.into_table(|sheet, row| index.knows(sheet.field(row, key)))?;
+        let mut row_of_cell = vec![None; index.barcodes().len()];
+        let mut unused = Vec::new();
+        for (row, barcode) in table.values(key).enumerate() {
+            let Some(cell) = index.find(barcode, path, table.line(row))? else {
+                unused.push(barcode);
+                continue;
+            };
+            let earlier = row_of_cell[cell as usize].replace(row as u32).map(|earlier| earlier as usize);
+            let differs =
+                |&earlier: &usize| (0..table.columns.len()).any(|at| table.field(earlier, at) != table.field(row, at));
+            if let Some(earlier) = earlier.filter(differs) {
+                let problem = format!(
+                    "{} is on line {} too, with other values. Keep one row for each cell",
+                    quoted(barcode),
+                    table.line(earlier)
+                );
+                return Err(Error::line(path, table.line(row), problem));
+            }
+        }
+        let lacking = || chosen.iter().filter(|&&cell| row_of_cell[cell as usize].is_none());
+        if lacking().next().is_some() {
+            let theirs = if unused.is_empty() {
+                listed(table.values(key).map(quoted), 3)
+            } else {
+                listed(unused.iter().map(quoted), 3)
+            };
+            let advice = if lacking().count() == chosen.len() {
+                "Make the barcodes match, prefixes and suffixes too".to_owned()
+            } else {
+                format!("Add rows for them, or analyse only the cells that it has with --cells {}", path.display())
+            };
+            let ours = listed(lacking().map(|&cell| quoted(&index.barcodes()[cell as usize])), 3);
+            let problem = format!(
+                "it has no row for {} of {} cells: {ours}. It has {theirs}. {advice}",
+                lacking().count(),
+                chosen.len()
+            );
+            return Err(Error::file(path, problem));
+        }
+        Ok(Self { unused_rows: unused.len(), table, key, row_of_cell })
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let named = self.table.columns.iter().enumerate().filter(|&(at, name)| at != self.key && !name.is_empty());
+        named.map(|(_, name)| name.as_str())
+    }
+
+    /// The values of these cells, or `None` if there is no such column.
+    pub fn column(&self, name: &str, cells: &[u32]) -> Result<Option<Column>> {
+        let mut found = (0..self.table.columns.len()).filter(|&at| self.table.columns[at] == name);
+        let Some(column) = found.next() else { return Ok(None) };
+        if found.next().is_some() {
+            return Err(Error::file(self.table.path(), format!("two columns are named {}. Rename one", quoted(name))));
+        }
+        let rows = || cells.iter().map(|&cell| self.row_of_cell[cell as usize].map(|row| row as usize));
+        if let Some(row) =
+            rows().flatten().find(|&row| self.table.field(row, column).contains(char::REPLACEMENT_CHARACTER))
+        {
+            let problem =
+                format!("{} is not UTF-8 text. Save the file as \"CSV UTF-8\"", quoted(self.table.field(row, column)));
+            return Err(Error::line(self.table.path(), self.table.line(row), problem));
+        }
+        Ok(Some(Values::Text(rows().map(|row| row.map_or("", |row| self.table.field(row, column))).collect()).into()))
+    }
+}

@@ -1,0 +1,32 @@
+//! The user's choice of genes and cells.
+
+mod cells;
+mod features;
+mod genes;
+mod list;
+mod metadata;
+
+use std::path::PathBuf;
+
+pub(super) use cells::{BarcodeIndex, listed_cells};
+pub use cells::{Condition, Shard};
+pub(super) use features::kept_features;
+pub use genes::GeneList;
+pub(super) use genes::{GeneIndex, candidates};
+pub(super) use metadata::Metadata;
+
+#[derive(Clone, Debug, Default)]
+pub struct Choice {
+    /// Empty for gene expression alone; `all` for every type.
+    pub feature_types: Vec<String>,
+    /// Pool only the genes that every input has.
+    pub shared_genes: bool,
+    /// Each is a class, a file, a pattern or names.
+    pub include: Vec<String>,
+    pub exclude: Vec<String>,
+    /// A list of barcodes.
+    pub cells: Option<PathBuf>,
+    pub metadata: Option<PathBuf>,
+    pub conditions: Vec<Condition>,
+    pub shard: Option<Shard>,
+}

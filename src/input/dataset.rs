@@ -1,0 +1,303 @@
+//! The inputs of a command as one source, with its genes and cells chosen.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::choose::{self, BarcodeIndex, Metadata};
+use super::text::header_word;
+use super::{About, Choice, Extras, ReadOptions, sample_name};
+use crate::counts::{
+    Axis, Column, Factor, Filtered, Genes, InMemory, Matrix, Names, Pool, Source, Stored, Values, collect_matrix,
+};
+use crate::error::{listed, quoted};
+use crate::{Error, Result};
+
+/// The column that names each cell's input.
+const INPUT_COLUMN: &str = "input";
+
+/// One of the inputs.
+pub struct Member {
+    pub name: String,
+    pub about: About,
+    /// The positions in the file of the genes that are read.
+    pub kept_genes: Vec<u32>,
+    pub feature_types: Option<Factor>,
+    pub extras: Extras,
+}
+
+/// What was left out, and by which rule.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Dropped {
+    /// By feature type or genome, summed over the inputs.
+    pub features: BTreeMap<String, usize>,
+    pub genes_not_shared: usize,
+    pub genes_excluded: usize,
+    pub cells_not_listed: usize,
+    pub cells_by_where: usize,
+    pub cells_under_min_umis: usize,
+}
+
+pub struct Dataset {
+    /// The chosen cells, over all genes of the chosen feature types.
+    pub source: Arc<dyn Source>,
+    /// Whether each of those genes passes `--include` and `--exclude`. The others still count towards a cell's depth.
+    pub candidates: Vec<bool>,
+    pub members: Vec<Member>,
+    /// The positions of the chosen cells among those of all inputs.
+    pub kept_cells: Vec<u32>,
+    pub dropped: Dropped,
+    /// Sentences for the user.
+    pub notes: Vec<String>,
+    /// The user's files beside the inputs.
+    other_files: Vec<PathBuf>,
+    metadata: Option<Metadata>,
+}
+
+impl Dataset {
+    pub fn open(paths: &[PathBuf], options: &ReadOptions, choice: &Choice) -> Result<Self> {
+        let opened: Vec<_> = paths.par_iter().map(|path| super::open(path, options)).collect();
+        let (mut members, mut sources, mut dropped) = (Vec::new(), Vec::new(), Dropped::default());
+        for input in opened {
+            let mut input = input?;
+            let kept_genes = choose::kept_features(
+                &mut input,
+                &choice.feature_types,
+                options.genome.as_deref(),
+                &mut dropped.features,
+            )?;
+            let stored = Arc::new(Stored::new(input.genes, input.barcodes, input.entries));
+            sources.push(Filtered::wrap(stored, Some(&kept_genes), None));
+            let (about, feature_types, extras) = (input.about, input.feature_types, input.extras);
+            members.push(Member { name: sample_name(&about.path), about, kept_genes, feature_types, extras });
+        }
+        name_apart(&mut members)?;
+        if choice.shared_genes {
+            dropped.genes_not_shared = keep_shared_genes(&mut sources, &mut members);
+        }
+        let source = pool(&sources, &members)?;
+        let mut notes = Vec::new();
+        let candidates = choose::candidates(source.genes(), &choice.include, &choice.exclude, &mut notes)?;
+        dropped.genes_excluded = candidates.iter().filter(|&&is_candidate| !is_candidate).count();
+        let gene_files = choice.include.iter().chain(&choice.exclude).map(PathBuf::from).filter(|path| path.is_file());
+        let other_files = gene_files.chain(choice.cells.clone()).chain(choice.metadata.clone()).collect();
+        let kept_cells = (0..source.barcodes().len() as u32).collect();
+        let mut dataset = Self { source, candidates, members, kept_cells, dropped, notes, other_files, metadata: None };
+        dataset.choose_cells(choice, &sources)?;
+        Ok(dataset)
+    }
+
+    fn choose_cells(&mut self, choice: &Choice, sources: &[Arc<dyn Source>]) -> Result<()> {
+        let all = self.source.clone();
+        if choice.cells.is_some() || choice.metadata.is_some() {
+            let spelled = |spell: fn(&str, &str) -> String| -> Names {
+                let members = self.members.iter().zip(sources);
+                members
+                    .flat_map(|(member, source)| {
+                        source.barcodes().iter().map(move |barcode| spell(&member.name, barcode))
+                    })
+                    .collect()
+            };
+            let other_spellings = match sources.len() {
+                1 => Vec::new(),
+                _ => {
+                    vec![spelled(|_, barcode| barcode.to_owned()), spelled(|name, barcode| format!("{name}_{barcode}"))]
+                }
+            };
+            let index = BarcodeIndex::new(all.barcodes(), &other_spellings);
+            if let Some(path) = &choice.cells {
+                self.kept_cells = choose::listed_cells(path, &index)?;
+                self.dropped.cells_not_listed = all.barcodes().len() - self.kept_cells.len();
+            }
+            if let Some(path) = &choice.metadata {
+                let metadata = Metadata::join(path, &index, &self.kept_cells)?;
+                if metadata.unused_rows > 0 {
+                    self.notes.push(format!("{} rows of {} match no cell.", metadata.unused_rows, path.display()));
+                }
+                self.metadata = Some(metadata);
+            }
+        }
+        let passes = self.passing(choice)?;
+        let range = choice.shard.map_or(0..all.barcodes().len(), |shard| shard.range(all.barcodes().len()));
+        let in_shard: Vec<_> =
+            self.kept_cells.iter().zip(passes).filter(|(cell, _)| range.contains(&(**cell as usize))).collect();
+        let kept: Vec<u32> = in_shard.iter().filter(|(_, passes)| *passes).map(|(cell, _)| **cell).collect();
+        self.dropped.cells_not_listed = range.len() - in_shard.len();
+        self.dropped.cells_by_where = in_shard.len() - kept.len();
+        self.source = Filtered::wrap(all, None, Some(&kept));
+        self.kept_cells = kept;
+        Ok(())
+    }
+
+    /// Values named for one column are alternatives; all columns must agree.
+    fn passing(&self, choice: &Choice) -> Result<Vec<bool>> {
+        let mut passes = vec![true; self.kept_cells.len()];
+        let mut conditions = choice.conditions.clone();
+        conditions.sort();
+        for alternatives in conditions.chunk_by(|a, b| a.column == b.column && a.is_negated == b.is_negated) {
+            let column = self.factor(&alternatives[0].column)?;
+            let named =
+                alternatives.iter().map(|condition| condition.named_levels(&column)).collect::<Result<Vec<_>>>()?;
+            for (passes, &code) in passes.iter_mut().zip(&column.codes) {
+                *passes &= named.iter().any(|levels| levels[code as usize]) != alternatives[0].is_negated;
+            }
+        }
+        Ok(passes)
+    }
+
+    /// Keeps the cells of `source` at these ascending positions.
+    pub fn keep_cells(&mut self, positions: &[u32]) {
+        self.source = Filtered::wrap(self.source.clone(), None, Some(positions));
+        self.kept_cells = positions.iter().map(|&position| self.kept_cells[position as usize]).collect();
+    }
+
+    /// Drops the cells under `min_umis`, given the depth of each.
+    pub fn keep_deep_cells(&mut self, depths: &[u64], min_umis: u64) {
+        let deep: Vec<u32> = (0..).zip(depths).filter(|&(_, &depth)| depth >= min_umis).map(|(cell, _)| cell).collect();
+        self.dropped.cells_under_min_umis += depths.len() - deep.len();
+        self.keep_cells(&deep);
+    }
+
+    /// Reads the counts into memory, without the cells under `min_umis`. `source` then reads from that copy.
+    pub fn load(&mut self, min_umis: u64) -> Result<Arc<InMemory>> {
+        let mut matrix = collect_matrix(&*self.source)?;
+        let depth = |row: sprs::CsVecView<u32>| row.data().iter().map(|&count| u64::from(count)).sum();
+        let depths: Vec<u64> = matrix.outer_iterator().map(depth).collect();
+        if depths.iter().any(|&depth| depth < min_umis) {
+            self.hold(matrix);
+            self.keep_deep_cells(&depths, min_umis);
+            matrix = collect_matrix(&*self.source)?;
+        }
+        Ok(self.hold(matrix))
+    }
+
+    fn hold(&mut self, matrix: Matrix) -> Arc<InMemory> {
+        let held = Arc::new(InMemory::new(self.source.genes().clone(), self.source.barcodes().clone(), matrix));
+        self.source = held.clone();
+        held
+    }
+
+    /// The metadata columns: those of the user's table, then those that every input has.
+    pub fn column_names(&self) -> Vec<&str> {
+        let has = |member: &Member, name: &str| member.extras.cell_columns.iter().any(|column| column.name == name);
+        let own = self.members[0].extras.cell_columns.iter().map(|column| column.name.as_str());
+        let own = own.filter(|name| self.members.iter().all(|member| has(member, name)));
+        let mut seen = HashSet::default();
+        let names = self
+            .metadata
+            .iter()
+            .flat_map(Metadata::names)
+            .chain(own)
+            .chain((self.members.len() > 1).then_some(INPUT_COLUMN));
+        names.filter(|name| seen.insert(*name)).collect()
+    }
+
+    /// A metadata column for the chosen cells. Its name may differ in letter case and punctuation.
+    pub fn column(&self, name: &str) -> Result<Column> {
+        let names = self.column_names();
+        let alike: Vec<&str> = names.iter().copied().filter(|known| header_word(known) == header_word(name)).collect();
+        let name = match alike[..] {
+            [only] => only,
+            _ if names.contains(&name) || name == INPUT_COLUMN => name,
+            _ if names.is_empty() && self.metadata.is_none() => {
+                return Err(Error::Mismatch(format!(
+                    "there is no cell metadata to take {} from. Give a table with --cell-metadata",
+                    quoted(name)
+                )));
+            }
+            _ => {
+                let known = listed(names.iter().map(quoted), 30);
+                return Err(Error::Mismatch(format!(
+                    "the cell metadata has no column {}. Its columns: {known}",
+                    quoted(name)
+                )));
+            }
+        };
+        if let Some(column) =
+            self.metadata.as_ref().map(|table| table.column(name, &self.kept_cells)).transpose()?.flatten()
+        {
+            return Ok(column);
+        }
+        let of_member = |member: &Member| match member.extras.cell_columns.iter().find(|column| column.name == name) {
+            Some(column) => column.load(),
+            None => Ok(Values::Text(std::iter::repeat_n(&member.name, member.about.barcodes).collect()).into()),
+        };
+        let mut parts = self.members.iter().map(of_member).collect::<Result<Vec<Column>>>()?;
+        let whole = match parts.len() {
+            1 => parts.remove(0),
+            _ => {
+                Values::Text(parts.iter().flat_map(|part| (0..part.len()).map(|cell| part.text(cell))).collect()).into()
+            }
+        };
+        Ok(whole.pick(&self.kept_cells))
+    }
+
+    /// A metadata column as categories. Missing values form the category `NA`.
+    pub fn factor(&self, name: &str) -> Result<Factor> {
+        Ok(self.column(name)?.to_factor())
+    }
+
+    /// Every file that was read, so that none is overwritten.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let inputs = self.members.iter().flat_map(|member| member.about.label_files.iter().chain([&member.about.path]));
+        inputs.chain(&self.other_files).cloned().collect()
+    }
+}
+
+fn name_apart(members: &mut [Member]) -> Result<()> {
+    let (mut files, mut names) = (HashSet::default(), HashSet::default());
+    for (number, member) in (1..).zip(members) {
+        let path = &member.about.path;
+        if !files.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
+            return Err(Error::file(path, "it is given twice, which would count its cells twice. Give it once"));
+        }
+        while !names.insert(member.name.clone()) {
+            member.name = format!("{}-{number}", member.name);
+        }
+    }
+    Ok(())
+}
+
+/// Returns how many distinct ids were dropped.
+fn keep_shared_genes(sources: &mut [Arc<dyn Source>], members: &mut [Member]) -> usize {
+    let mut holders: foldhash::HashMap<String, usize> = Default::default();
+    for ids in sources.iter().map(|source| source.genes().ids.iter().collect::<HashSet<_>>()) {
+        ids.into_iter().for_each(|id| *holders.entry(id.to_owned()).or_default() += 1);
+    }
+    let everywhere = sources.len();
+    for (source, member) in sources.iter_mut().zip(members) {
+        let ids = (0..).zip(source.genes().ids.iter());
+        let shared: Vec<u32> = ids.filter(|(_, id)| holders[*id] == everywhere).map(|(gene, _)| gene).collect();
+        member.kept_genes = shared.iter().map(|&gene| member.kept_genes[gene as usize]).collect();
+        *source = Filtered::wrap(source.clone(), Some(&shared), None);
+    }
+    holders.values().filter(|&&holders| holders < everywhere).count()
+}
+
+fn pool(sources: &[Arc<dyn Source>], members: &[Member]) -> Result<Arc<dyn Source>> {
+    let genes: &Genes = match sources {
+        [] => return Err(Error::Mismatch("no input was given".to_owned())),
+        [only] => return Ok(only.clone()),
+        [first, ..] => first.genes(),
+    };
+    let cells: usize = sources.iter().map(|source| source.barcodes().len()).sum();
+    Axis::Cells.checked_length(cells as u64).map_err(Error::Unsuitable)?;
+    let mut seen = HashSet::default();
+    let barcodes_collide =
+        !sources.iter().flat_map(|source| source.barcodes().iter()).all(|barcode| seen.insert(barcode));
+    let mut pool = Pool::new(genes.clone());
+    for (source, member) in sources.iter().zip(members) {
+        let prefix = if barcodes_collide { format!("{}_", member.name) } else { String::new() };
+        pool.add(source.clone(), &prefix).map_err(|difference| {
+            let first = members[0].about.path.display();
+            let advice =
+                "A gene that was not measured is not zero: add --shared-genes to pool the genes that all inputs have";
+            Error::file(&member.about.path, format!("its genes are not those of {first}: {difference}. {advice}"))
+        })?;
+    }
+    Ok(Arc::new(pool))
+}

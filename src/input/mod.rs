@@ -1,0 +1,118 @@
+//! Recognises an input and reads it. Each container has one reader, which gives an [`Input`];
+//! [`Dataset`] pools those and chooses genes and cells.
+
+mod archive;
+mod choose;
+mod dataset;
+mod discover;
+mod mtx;
+mod opened;
+mod spikes;
+mod store;
+mod table;
+pub mod text;
+mod value;
+
+use std::path::Path;
+
+pub use choose::{Choice, Condition, GeneList, Shard};
+pub use dataset::{Dataset, Dropped, Member};
+pub use discover::{Found, data_sets, sample_name};
+pub use opened::{About, Extras, GENE_EXPRESSION, Input, Layer, Lazy, ReadOptions};
+use opened::{GENE_NAME_COLUMNS, is_feature_type};
+pub use spikes::read_spikes;
+use text::Stream;
+
+use crate::error::listed;
+use crate::{Error, Result};
+
+/// Opens a file or a folder that holds one count matrix. Files are known by their content.
+pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
+    let input = if path.is_dir() { open_folder(path, options, true) } else { open_file(path, options, true) }?;
+    if input.about.matrices.is_empty() && options.layers.iter().any(|layer| layer != "X") {
+        return Err(Error::file(&input.about.path, "it holds one matrix and no layers. Leave out --layer"));
+    }
+    Ok(input)
+}
+
+fn open_folder(folder: &Path, options: &ReadOptions, may_unzip: bool) -> Result<Input> {
+    if store::is_zarr(folder) {
+        return store::open_zarr(folder, options);
+    }
+    let mut found = data_sets(folder)?;
+    let narrow = |found: &mut Vec<Found>, is_preferred: &dyn Fn(&Found) -> bool| {
+        if found.iter().any(is_preferred) {
+            found.retain(is_preferred);
+        }
+    };
+    // Cell Ranger 2 has a folder for each genome.
+    let genome = options.genome.as_ref().filter(|_| found.len() > 1);
+    narrow(&mut found, &|set| {
+        genome.is_some_and(|genome| set.path.parent().is_some_and(|parent| parent.ends_with(genome)))
+    });
+    // A 10x folder stays one when results are saved in it.
+    narrow(&mut found, &|set| set.path.parent() == Some(folder) && discover::name_words(&set.path) == ["matrix"]);
+    let [set] = &found[..] else { return Err(not_one_data_set(folder, &found)) };
+    let mut input = match &set.parts[..] {
+        [] if set.path.is_dir() => store::open_zarr(&set.path, options)?,
+        [] => open_file(&set.path, options, may_unzip)?,
+        parts => mtx::open_parts(&set.path, parts, options)?,
+    };
+    if let Some(raw) = &set.passed_over {
+        let raw = raw.strip_prefix(folder).unwrap_or(raw);
+        input.about.notes.push(format!("Took the filtered matrix, not {}.", raw.display()));
+    }
+    Ok(input)
+}
+
+fn not_one_data_set(folder: &Path, found: &[Found]) -> Error {
+    if found.is_empty() {
+        let problem = "no count matrix was found in it. Give a 10x folder, or name a .mtx, .h5, .h5ad, .loom, .zarr, .zip or table file";
+        return Error::file(folder, problem);
+    }
+    let names = listed(found.iter().map(|set| set.path.strip_prefix(folder).unwrap_or(&set.path).display()), 12);
+    Error::file(
+        folder,
+        format!("it holds {} data sets: {names}. Name one, name several to pool them, or run `ddg batch`", found.len()),
+    )
+}
+
+fn open_file(path: &Path, options: &ReadOptions, may_unzip: bool) -> Result<Input> {
+    let mut stream = Stream::open(path, Some(options.meter.clone()))?;
+    let is_seekable = !stream.is_packed() && path.is_file();
+    let head = stream.peek()?;
+    if head.starts_with(store::HDF5_MAGIC) {
+        if is_seekable { store::open_hdf5(path, options) } else { archive::open_copy(stream, options) }
+    } else if head.starts_with(archive::ZIP_MAGIC) && is_seekable && may_unzip {
+        archive::open_zip(path, options)
+    } else if let Some(problem) = unsupported(head) {
+        Err(Error::file(path, problem))
+    } else if mtx::recognises(path, head) {
+        mtx::open(stream, options)
+    } else if path.is_file() {
+        table::open(stream, options)
+    } else {
+        archive::open_copy(stream, options)
+    }
+}
+
+fn unsupported(head: &[u8]) -> Option<&'static str> {
+    let starts = |magics: &[&[u8]]| magics.iter().any(|magic| head.starts_with(magic));
+    Some(match () {
+        () if head.trim_ascii().is_empty() => "the file is empty",
+        () if starts(&[b"X\n\0\0", b"RDX"]) => {
+            "this is an R object. Export its counts with Matrix::writeMM or DropletUtils::write10xCounts"
+        }
+        () if starts(&[b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", archive::ZIP_MAGIC]) => {
+            "this kind of compression is not read here. Unpack it first"
+        }
+        () if head.get(257..262) == Some(b"ustar") => "this is a tar archive. Unpack it, and give the folder",
+        () if starts(&[b"<!DOCTYPE", b"<!doctype", b"<html", b"<?xml"]) => {
+            "this is a web page, not a matrix. Download the file again"
+        }
+        () if head[..head.len().min(512)].contains(&0) => {
+            "it is not a format that ddg reads (MatrixMarket, 10x HDF5, AnnData, loom, a text table), or it is damaged"
+        }
+        () => return None,
+    })
+}

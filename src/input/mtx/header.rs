@@ -1,0 +1,55 @@
+//! The banner and the size line of a MatrixMarket file.
+
+use crate::error::quoted;
+use crate::input::text::Stream;
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Header {
+    pub rows: u64,
+    pub columns: u64,
+    /// `None` for the array form, which lists every value, column after column.
+    pub entries: Option<u64>,
+}
+
+impl Header {
+    /// Leaves the stream at the first entry.
+    pub fn read(stream: &mut Stream) -> Result<Self> {
+        let mut is_array = false;
+        while let Some(line) = stream.next_line()? {
+            let refuse = |problem: String| Error::line(stream.path(), stream.lines_read(), problem);
+            let text = String::from_utf8_lossy(&line).trim().to_lowercase();
+            let words = || text.split_ascii_whitespace();
+            if text.starts_with('%') && text.trim_start_matches('%').trim_start().starts_with("matrixmarket") {
+                is_array = words().any(|word| word == "array");
+                words().find_map(refusal_of_banner_word).map_or(Ok(()), |problem| Err(refuse(problem)))?;
+            } else if !text.is_empty() && !text.starts_with('%') {
+                return match (words().map(str::parse).collect::<Result<Vec<u64>, _>>().as_deref(), is_array) {
+                    (Ok(&[rows, columns, entries]), false) => Ok(Self { rows, columns, entries: Some(entries) }),
+                    (Ok(&[rows, columns]), true) => Ok(Self { rows, columns, entries: None }),
+                    _ => Err(refuse(format!(
+                        "found {} where a MatrixMarket file gives its numbers of rows, columns{}",
+                        quoted(&line),
+                        if is_array { "" } else { " and entries" }
+                    ))),
+                };
+            }
+        }
+        Err(Error::file(stream.path(), "the file ends before its size line: it is empty or truncated"))
+    }
+}
+
+/// The words for number types say little, since producers write whole counts under any of them.
+fn refusal_of_banner_word(word: &str) -> Option<String> {
+    let reason = match word {
+        "pattern" => {
+            "the file holds positions but no counts. Export the raw count matrix; R writes this for a matrix of ones"
+        }
+        "complex" => "counts are real. Export the raw count matrix",
+        "symmetric" | "skew-symmetric" | "hermitian" => {
+            "a matrix of genes and cells is \"general\". Export the count matrix, not a graph or a correlation"
+        }
+        _ => return None,
+    };
+    Some(format!("the banner says \"{word}\": {reason}"))
+}

@@ -1,0 +1,119 @@
+//! The files that name the genes and the cells of a matrix.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::Result;
+use crate::counts::{Column, Factor, Genes, Names, Values};
+use crate::input::text::{Sheet, Table, is_header_word};
+use crate::input::{GENE_NAME_COLUMNS, Lazy, is_feature_type};
+
+/// A label file whose header, if it has one, is told from its labels once the matrix's size is known.
+pub struct LabelFile(Sheet);
+
+impl LabelFile {
+    pub fn read(path: &Path) -> Result<Self> {
+        Sheet::read(path).map(Self)
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn lines(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether it holds this many labels, below any titles and header.
+    pub fn fits(&self, labels: u64) -> bool {
+        let Some(extra) = (self.0.len() as u64).checked_sub(labels).map(|extra| extra as usize) else { return false };
+        let width = self.0.width(extra);
+        let is_no_label = |row: usize| {
+            let first = self.0.field(row, 0);
+            let is_title = self.0.row(row).len() < width
+                || first.starts_with('#')
+                || first.contains(' ')
+                || first.starts_with("sep=");
+            self.is_header(row)
+                || is_title
+                || self.0.row(row).all(|field| matches!(field, "" | "x" | "0" | "1" | "V1" | "V2" | "V3"))
+        };
+        // Under a header there is one label too few, though the count of lines is right.
+        let starts_with_header =
+            extra < self.0.len() && self.is_header(extra) && !self.is_header((extra + 1).min(self.0.len() - 1));
+        extra <= 10 && (0..extra).all(is_no_label) && !starts_with_header
+    }
+
+    fn is_header(&self, row: usize) -> bool {
+        // Flies have a gene "bc".
+        self.0.row(row).take(2).all(|field| field.is_empty() || field.len() > 2 && is_header_word(field))
+            || self.0.field(row, 0).len() > 4 && is_header_word(self.0.field(row, 0))
+    }
+
+    /// `labels` must fit.
+    pub fn into_labels(self, labels: usize) -> Labels {
+        let first_row = self.0.len() - labels;
+        let header = first_row.checked_sub(1).filter(|&row| self.0.row(row).len() + 1 >= self.0.width(first_row));
+        let header = header.filter(|&row| {
+            self.0.row(row).len() > 1
+                || self.0.width(first_row) == 1
+                || !self.0.field(row, 0).contains(' ') && !self.0.field(row, 0).starts_with("sep=")
+        });
+        let table = Table::new(self.0, header, first_row);
+        // R and pandas put row numbers first, under an empty name.
+        let counts_rows = |from: usize| table.values(0).zip(from..).all(|(text, number)| text.parse() == Ok(number));
+        let is_numbered = header.is_some()
+            && table.columns.len() > 1
+            && table.columns[0].is_empty()
+            && (counts_rows(0) || counts_rows(1));
+        Labels { key: usize::from(is_numbered), has_header: header.is_some(), table: Arc::new(table) }
+    }
+}
+
+pub struct Labels {
+    table: Arc<Table>,
+    /// The column of ids or barcodes.
+    key: usize,
+    has_header: bool,
+}
+
+impl Labels {
+    pub fn keys(&self) -> Names {
+        self.table.values(self.key).collect()
+    }
+
+    pub fn genes(&self) -> Genes {
+        let is_numbers = |column| self.table.values(column).all(|text| text.parse::<f64>().is_ok());
+        let is_other = |column| Some(column) == self.type_column() || is_numbers(column);
+        let next = Some(self.key + 1).filter(|&column| column < self.table.columns.len() && !is_other(column));
+        let unnamed_next = next.filter(|&column| !self.has_header || self.table.columns[column].len() <= 2);
+        let column = self.table.find(GENE_NAME_COLUMNS).or(unnamed_next).unwrap_or(self.key);
+        let ids = self.keys();
+        let names = ids.iter().zip(self.table.values(column)).map(|(id, name)| if name.is_empty() { id } else { name });
+        Genes { names: names.collect(), ids }
+    }
+
+    /// The third column is as often a chromosome or a biotype, so its values decide.
+    fn type_column(&self) -> Option<usize> {
+        (self.key + 1..self.table.columns.len()).take(4).find(|&column| self.table.values(column).any(is_feature_type))
+    }
+
+    pub fn feature_types(&self) -> Option<Factor> {
+        self.type_column().map(|column| Factor::new(self.table.values(column)))
+    }
+
+    pub fn genomes(&self) -> Option<Factor> {
+        self.table.find(&["genome"]).map(|column| Factor::new(self.table.values(column)))
+    }
+
+    /// The named columns beside the keys.
+    pub fn annotations(&self) -> Vec<Lazy<Column>> {
+        let named = self.table.columns.iter().enumerate().skip(self.key + 1).filter(|(_, name)| !name.is_empty());
+        named
+            .map(|(column, name)| {
+                let table = self.table.clone();
+                Lazy::new(name, move || Ok(Values::Text(table.values(column).collect()).into()))
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,146 @@
+//! MatrixMarket files with their label files: Cell Ranger, GEO, STARsolo, kb-python, alevin-fry, Parse, scipy and R.
+
+mod entries;
+mod fast;
+mod general;
+mod header;
+mod labels;
+mod trio;
+mod usa;
+
+use std::path::{Path, PathBuf};
+
+use self::entries::MtxEntries;
+use self::header::Header;
+use self::labels::LabelFile;
+pub(super) use self::trio::role as label_role;
+use self::trio::{Trio, customary_rows};
+use super::text::Stream;
+use super::{About, Input, ReadOptions};
+use crate::counts::{Axis, Genes, Names, Summed};
+use crate::{Error, Result};
+
+/// Early STARsolo wrote no valid banner, so any leading comment will do, or a name that says so.
+pub fn recognises(path: &Path, head: &[u8]) -> bool {
+    head.trim_ascii_start().starts_with(b"%") || super::discover::file_name(path).to_lowercase().contains(".mtx")
+}
+
+pub fn open(mut stream: Stream, options: &ReadOptions) -> Result<Input> {
+    let path = stream.path().to_owned();
+    let header = Header::read(&mut stream).map_err(|error| stream.explain(error))?;
+    let found = Trio::beside(&path);
+    let trio = Trio {
+        gene_names: found.gene_names.filter(|_| options.features.is_none()),
+        genes: options.features.clone().or(found.genes),
+        barcodes: options.barcodes.clone().or(found.barcodes),
+    };
+    let read = |path: &Option<PathBuf>| path.as_deref().map(LabelFile::read).transpose();
+    let (gene_file, cell_file) = rayon::join(|| read(&trio.genes), || read(&trio.barcodes));
+    let (gene_file, cell_file) = (gene_file?, cell_file?);
+    let rows = orient(&path, header, [&gene_file, &cell_file], options.rows, customary_rows(&path, &trio))?;
+    let length =
+        |axis: Axis| axis.checked_length(length_of(axis, header, rows)).map_err(|problem| Error::file(&path, problem));
+    let (genes, cells) = (length(Axis::Genes)?, length(Axis::Cells)?);
+
+    let gene_labels = gene_file.map(|file| file.into_labels(genes));
+    let cell_labels = cell_file.map(|file| file.into_labels(cells));
+    let mut about = About::new(&path, "MatrixMarket", rows);
+    about.entries = header.entries;
+    about.label_files = [&trio.genes, &trio.barcodes].into_iter().flatten().cloned().collect();
+    for (axis, _) in
+        [(Axis::Genes, &gene_labels), (Axis::Cells, &cell_labels)].iter().filter(|(_, labels)| labels.is_none())
+    {
+        about.notes.push(format!("No file names the {}, so they are numbered from 1.", axis.noun()));
+    }
+    let mut input = Input::new(
+        about,
+        gene_labels.as_ref().map_or_else(|| Genes::from_ids(Names::numbered(genes)), |labels| labels.genes()),
+        cell_labels.as_ref().map_or_else(|| Names::numbered(cells), |labels| labels.keys()),
+        Box::new(MtxEntries::new(stream, header, rows, options)?),
+    );
+    if let Some(names) = read(&trio.gene_names)?.filter(|names| names.fits(genes as u64)) {
+        input.genes.names = names.into_labels(genes).keys();
+    }
+    if let Some(labels) = gene_labels {
+        (input.feature_types, input.genomes) = (labels.feature_types(), labels.genomes());
+    }
+    input.extras.cell_columns = cell_labels.map(|labels| labels.annotations()).unwrap_or_default();
+    usa::fold_parts(input, &options.layers)
+}
+
+/// The sum of some of the matrices that kb-python or STARsolo write side by side, given by name.
+pub fn open_parts(folder: &Path, parts: &[(String, PathBuf)], options: &ReadOptions) -> Result<Input> {
+    let names: Vec<String> = parts.iter().map(|part| part.0.clone()).collect();
+    if options.layers.is_empty() {
+        let example = names.iter().find(|name| *name == "total").cloned().unwrap_or_else(|| names.join("+"));
+        let problem = format!(
+            "it holds the matrices {}. Name one, or the ones to sum, such as --layer {example}",
+            names.join(", ")
+        );
+        return Err(Error::file(folder, problem));
+    }
+    let one_file = ReadOptions { layers: Vec::new(), ..options.clone() };
+    let mut chosen = Vec::new();
+    for position in options.chosen_layers(folder, &names)? {
+        chosen.push(open(Stream::open(&parts[position].1, Some(options.meter.clone()))?, &one_file)?);
+    }
+    let mut input = chosen.remove(0);
+    if let Some(other) = chosen.iter().find(|other| other.genes != input.genes || other.barcodes != input.barcodes) {
+        let problem = format!(
+            "its genes or barcodes are not those of {}, so the two cannot be summed. Name one",
+            input.about.path.display()
+        );
+        return Err(Error::file(&other.about.path, problem));
+    }
+    input.about.entries = input.about.entries.filter(|_| chosen.is_empty());
+    input.about.label_files.extend(chosen.iter().map(|other| other.about.path.clone()));
+    (input.about.matrix, input.about.matrices) = (Some(options.layers.join("+")), names);
+    input.entries =
+        Summed::of([input.entries].into_iter().chain(chosen.into_iter().map(|other| other.entries)).collect());
+    Ok(input)
+}
+
+fn length_of(axis: Axis, header: Header, rows: Axis) -> u64 {
+    if axis == rows { header.rows } else { header.columns }
+}
+
+/// The axis down the side: the one asked for, or else the one that the label files fit.
+fn orient(
+    path: &Path,
+    header: Header,
+    files: [&Option<LabelFile>; 2],
+    asked: Option<Axis>,
+    customary: Axis,
+) -> Result<Axis> {
+    let axes = || [Axis::Genes, Axis::Cells].into_iter().zip(files);
+    if let Some((axis, _)) = axes().find(|(_, file)| file.is_none()).filter(|_| asked.is_none()) {
+        return Err(Error::file(
+            path,
+            format!(
+                "no file beside it names its {}. Give the label files with --features and --barcodes, or go on without: say what \
+                 its {} rows are with --orientation genes-by-cells or --orientation cells-by-genes",
+                axis.noun(),
+                header.rows
+            ),
+        ));
+    }
+    let misfits = |rows: Axis| -> Vec<(Axis, &LabelFile)> {
+        let present = axes().filter_map(|(axis, file)| Some((axis, file.as_ref()?)));
+        present.filter(|(axis, file)| !file.fits(length_of(*axis, header, rows))).collect()
+    };
+    let candidates = asked.map_or(vec![customary, customary.other()], |rows| vec![rows]);
+    let rows = candidates.into_iter().min_by_key(|&rows| misfits(rows).len()).unwrap_or(customary);
+    let Some(&(axis, file)) = misfits(rows).first() else { return Ok(rows) };
+    let length = length_of(axis, header, rows);
+    let advice = match () {
+        () if misfits(rows.other()).is_empty() => "The label files fit the other orientation: leave out --orientation",
+        () if file.lines() as u64 == length => "Its first line is a header, so one name is missing",
+        () => "Check that both files are whole and belong to the same sample",
+    };
+    let side = if axis == rows { "rows" } else { "columns" };
+    let (lines, matrix) = (file.lines(), path.display());
+    Err(Error::file(
+        file.path(),
+        format!("it has {lines} lines, but {matrix} has {length} {side} of {}. {advice}", axis.noun()),
+    ))
+}

@@ -1,0 +1,164 @@
+//! What every reader is given and what it returns.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::counts::{Axis, Column, Entries, Factor, Genes, Meter, Names};
+use crate::error::listed;
+use crate::{Error, Result};
+
+/// Columns that hold gene symbols, as by `header_word`, in order of preference.
+pub(super) const GENE_NAME_COLUMNS: &[&str] =
+    &["genesymbols", "genesymbol", "symbol", "genename", "genenames", "featurename", "geneshortname", "name", "gene"];
+
+pub const GENE_EXPRESSION: &str = "Gene Expression";
+
+pub(super) fn is_feature_type(text: &str) -> bool {
+    let known = [
+        GENE_EXPRESSION,
+        "Antibody Capture",
+        "CRISPR Guide Capture",
+        "Multiplexing Capture",
+        "Antigen Capture",
+        "Protein Expression",
+        "Peaks",
+    ];
+    known.iter().any(|known| known.eq_ignore_ascii_case(text))
+}
+
+/// How to read a matrix where its files leave a choice.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    /// The matrices to sum. Empty to let the reader choose.
+    pub layers: Vec<String>,
+    /// The axis down the side of a text matrix.
+    pub rows: Option<Axis>,
+    pub round: bool,
+    pub genome: Option<String>,
+    pub features: Option<PathBuf>,
+    pub barcodes: Option<PathBuf>,
+    /// Rows and columns of a table that are not counts.
+    pub skip: Vec<String>,
+    /// A file that names cells, which can tell which way a table lies.
+    pub known_cells: Option<PathBuf>,
+    pub meter: Arc<Meter>,
+}
+
+impl ReadOptions {
+    /// The positions of `layers` among the matrices that a file has.
+    pub(super) fn chosen_layers(&self, path: &Path, available: &[String]) -> Result<Vec<usize>> {
+        let mut chosen = Vec::new();
+        for layer in &self.layers {
+            let short = layer.strip_prefix("layers/").unwrap_or(layer);
+            let short = if ["raw/X", "raw.X"].contains(&short) { "raw" } else { short };
+            let exact = available.iter().position(|name| name == short);
+            let position = exact
+                .or_else(|| available.iter().position(|name| name.eq_ignore_ascii_case(short)))
+                .ok_or_else(|| {
+                    Error::file(
+                        path,
+                        format!("it has no matrix \"{layer}\". Give --layer one of: {}", listed(available, 20)),
+                    )
+                })?;
+            if chosen.contains(&position) {
+                return Err(Error::Mismatch(format!("--layer names \"{layer}\" twice. Name each matrix once")));
+            }
+            chosen.push(position);
+        }
+        Ok(chosen)
+    }
+}
+
+/// What an input is and how it was read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct About {
+    #[serde(serialize_with = "as_text")]
+    pub path: PathBuf,
+    pub format: String,
+    /// `genes-by-cells` or `cells-by-genes`, as stored.
+    pub orientation: String,
+    /// The one in use, where there are several.
+    pub matrix: Option<String>,
+    pub matrices: Vec<String>,
+    /// The other files that were read.
+    #[serde(serialize_with = "all_as_text")]
+    pub label_files: Vec<PathBuf>,
+    pub features: usize,
+    pub barcodes: usize,
+    /// As the file declares them, where it does.
+    pub entries: Option<u64>,
+    /// Choices that were made for the user, as sentences.
+    pub notes: Vec<String>,
+}
+
+/// serde refuses a path that is not UTF-8.
+fn as_text<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
+
+fn all_as_text<S: Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(paths.iter().map(|path| path.to_string_lossy()))
+}
+
+impl About {
+    pub(super) fn new(path: &Path, format: &str, rows: Axis) -> Self {
+        let orientation = format!("{}-by-{}", rows.noun(), rows.other().noun());
+        Self { path: path.to_owned(), format: format.to_owned(), orientation, ..Self::default() }
+    }
+}
+
+/// A named part of a file that is read only if it is needed.
+pub struct Lazy<T> {
+    pub name: String,
+    load: Box<dyn Fn() -> Result<T> + Send + Sync>,
+}
+
+impl<T> Lazy<T> {
+    pub fn new(name: &str, load: impl Fn() -> Result<T> + Send + Sync + 'static) -> Self {
+        Self { name: name.to_owned(), load: Box::new(load) }
+    }
+
+    pub fn load(&self) -> Result<T> {
+        (self.load)()
+    }
+}
+
+/// A matrix to copy as it is, whether or not it holds counts.
+pub struct Layer {
+    pub entries: Box<dyn Entries>,
+    /// If so, each "count" is the bits of an `f32`.
+    pub is_float: bool,
+}
+
+/// What a file holds beside its counts, on the same axes.
+#[derive(Default)]
+pub struct Extras {
+    pub cell_columns: Vec<Lazy<Column>>,
+    pub gene_columns: Vec<Lazy<Column>>,
+    /// The main matrix is among them as `X`.
+    pub layers: Vec<Lazy<Layer>>,
+    /// A row for each cell.
+    pub embeddings: Vec<Lazy<ndarray::Array2<f64>>>,
+    /// The names of the parts that cannot be copied.
+    pub others: Vec<String>,
+}
+
+/// An opened input, before any gene or cell is chosen.
+pub struct Input {
+    pub about: About,
+    pub genes: Genes,
+    pub barcodes: Names,
+    pub entries: Box<dyn Entries>,
+    pub feature_types: Option<Factor>,
+    pub genomes: Option<Factor>,
+    pub extras: Extras,
+}
+
+impl Input {
+    pub(super) fn new(about: About, genes: Genes, barcodes: Names, entries: Box<dyn Entries>) -> Self {
+        let about = About { features: genes.len(), barcodes: barcodes.len(), ..about };
+        Self { about, genes, barcodes, entries, feature_types: None, genomes: None, extras: Extras::default() }
+    }
+}

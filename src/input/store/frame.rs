@@ -1,0 +1,143 @@
+//! The annotations of one axis, as AnnData in each of its generations and loom keep them.
+
+use super::node::{Element, Node};
+use crate::Result;
+use crate::counts::{Column, Factor, Genes, MAX_CELLS, Names, Values};
+use crate::input::text::header_word;
+use crate::input::{GENE_NAME_COLUMNS, Input, Lazy, is_feature_type};
+
+pub struct Frame {
+    pub index: Names,
+    pub columns: Vec<Lazy<Column>>,
+}
+
+impl Frame {
+    /// AnnData's `obs` or `var`, which must have `len` rows. `root` holds the categories of version 0.6.
+    pub fn of_anndata(node: &Node, root: &Node, len: usize) -> Result<Self> {
+        if !node.is_group() {
+            return Self::of_records(node, root, len);
+        }
+        let index = node.text("_index").unwrap_or_else(|| "_index".to_owned());
+        let listed: Vec<String> =
+            node.attribute("column-order").iter().filter_map(|name| name.as_str().map(str::to_owned)).collect();
+        let names = if listed.is_empty() { node.children()? } else { listed };
+        let names = names.iter().filter(|&name| *name != index && name != "__categories");
+        Ok(Self {
+            index: read_column(node, &index, len)?.into_names(),
+            columns: names.map(|name| lazy_column(node, name, len)).collect(),
+        })
+    }
+
+    fn of_records(node: &Node, root: &Node, len: usize) -> Result<Self> {
+        let array = node.array()?;
+        if array.len()? != len as u64 {
+            return Err(
+                node.error(format!("it has {} rows where the matrix has {len}. The file is damaged", array.len()?))
+            );
+        }
+        let fields = array.stored.fields().map_err(|cause| node.damaged(cause))?;
+        let mut fields =
+            fields.into_iter().map(|(name, values)| (name, Column::from(values))).filter(|field| field.1.len() == len);
+        let index = fields.next().ok_or_else(|| node.damaged("it has no index"))?.1.into_names();
+        let columns = fields.map(|(name, column)| {
+            let levels = root.child("uns").child(&format!("{name}_categories"));
+            Lazy::new(&name, move || match &column.values {
+                Values::Integers(codes) if levels.exists() => categories(&levels, codes.clone(), false),
+                _ => Ok(column.clone()),
+            })
+        });
+        Ok(Self { index, columns: columns.collect() })
+    }
+
+    /// loom's `row_attrs` or `col_attrs`. The first of `index_names` that it has names the items.
+    pub fn of_loom(node: &Node, index_names: &[&str], len: usize) -> Result<Self> {
+        let mut names = node.children()?;
+        names.retain(|name| node.child(name).array().is_ok_and(|array| array.len().is_ok()));
+        let index = index_names.iter().find_map(|wanted| names.iter().position(|name| header_word(name) == *wanted));
+        let index = match index.map(|at| names.remove(at)) {
+            Some(name) => read_column(node, &name, len)?.into_names(),
+            None => Names::numbered(len),
+        };
+        Ok(Self { index, columns: names.iter().map(|name| lazy_column(node, name, len)).collect() })
+    }
+
+    fn find(&self, names: &[&str]) -> Result<Option<Column>> {
+        let found = names.iter().find_map(|name| self.columns.iter().find(|column| header_word(&column.name) == *name));
+        found.map(Lazy::load).transpose()
+    }
+
+    pub fn genes(&self) -> Result<Genes> {
+        let Some(symbols) = self.find(GENE_NAME_COLUMNS)? else { return Ok(Genes::from_ids(self.index.clone())) };
+        let name = |(gene, id)| {
+            Some(symbols.text(gene)).filter(|name| name != Column::MISSING).unwrap_or(std::borrow::Cow::Borrowed(id))
+        };
+        Ok(Genes { names: self.index.iter().enumerate().map(name).collect(), ids: self.index.clone() })
+    }
+
+    /// Gives an input these as its genes' annotations.
+    pub fn describe_genes(self, input: &mut Input) -> Result<()> {
+        let factor = |names: &[&str]| self.find(names).map(|column| column.map(|column| column.to_factor()));
+        // CELLxGENE has biotypes under the same name.
+        input.feature_types = factor(&["featuretypes", "featuretype"])?
+            .filter(|types: &Factor| types.levels.iter().any(|level| is_feature_type(level)));
+        input.genomes = factor(&["genome"])?;
+        input.extras.gene_columns = self.columns;
+        Ok(())
+    }
+}
+
+fn lazy_column(frame: &Node, name: &str, len: usize) -> Lazy<Column> {
+    let (frame, own_name) = (frame.clone(), name.to_owned());
+    Lazy::new(name, move || read_column(&frame, &own_name, len))
+}
+
+fn read_column(frame: &Node, name: &str, len: usize) -> Result<Column> {
+    let node = frame.child(name);
+    let is_ordered = |node: &Node| node.attribute("ordered").first().is_some_and(|flag| flag == true || flag == 1);
+    let levels_in_0_7 = frame.child("__categories").child(name);
+    if node.child("codes").exists() {
+        categories(&node.child("categories"), node.child("codes").array()?.integers(len)?, is_ordered(&node))
+    } else if levels_in_0_7.exists() {
+        categories(&levels_in_0_7, node.array()?.integers(len)?, is_ordered(&levels_in_0_7))
+    } else {
+        plain_column(&node, len)
+    }
+}
+
+/// An array, or a group of `values` and `mask`.
+fn plain_column(node: &Node, len: usize) -> Result<Column> {
+    if !node.is_group() {
+        return node.array()?.column(len);
+    }
+    let mask = node.child("mask").array()?;
+    let missing = match mask.column(len)?.values {
+        Values::Flags(missing) if mask.stored.element() == Element::Flag => {
+            Some(missing).filter(|missing| missing.contains(&true))
+        }
+        _ => None,
+    };
+    Ok(Column { missing, ..node.child("values").array()?.column(len)? })
+}
+
+fn categories(levels: &Node, codes: Vec<i64>, ordered: bool) -> Result<Column> {
+    let len = if levels.is_group() { levels.child("values") } else { levels.clone() }.array()?.len()?;
+    let levels = plain_column(levels, len.min(MAX_CELLS as u64) as usize)?.into_names();
+    Ok(Values::Categories { levels, codes, ordered }.into())
+}
+
+/// The two-dimensional arrays of numbers in a group that have `rows` rows, and the names of its other children.
+pub fn embeddings(group: &Node, rows: usize) -> Result<(Vec<Lazy<ndarray::Array2<f64>>>, Vec<String>)> {
+    let (mut embeddings, mut others) = (Vec::new(), Vec::new());
+    for name in group.children()? {
+        let node = group.child(&name);
+        let shape = node.array().ok().filter(|array| array.number().is_ok()).map(|array| array.stored.shape().to_vec());
+        match shape.as_deref() {
+            Some(&[height, width]) if height == rows as u64 => embeddings.push(Lazy::new(&name, move || {
+                ndarray::Array2::from_shape_vec((rows, width as usize), node.array()?.floats()?)
+                    .map_err(|cause| node.damaged(cause))
+            })),
+            _ => others.push(node.name),
+        }
+    }
+    Ok((embeddings, others))
+}

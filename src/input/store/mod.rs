@@ -1,0 +1,57 @@
+//! Containers that are trees of arrays. HDF5 and zarr are the stores; 10x, AnnData and loom are layouts within them.
+
+mod anndata;
+mod dense;
+mod frame;
+mod hdf5;
+mod hdf5_chunks;
+mod hdf5_records;
+mod layers;
+mod loom;
+mod matrix;
+mod node;
+mod numbers;
+mod sparse;
+mod tenx;
+mod zarr;
+
+use std::path::Path;
+
+use self::node::Node;
+pub use self::zarr::is_zarr;
+use super::{Input, ReadOptions};
+use crate::Result;
+use crate::error::listed;
+
+pub const HDF5_MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
+
+pub fn open_hdf5(path: &Path, options: &ReadOptions) -> Result<Input> {
+    let root = Node::root(path, hdf5::open(path)?);
+    let has = |name: &str| root.child(name).exists();
+    if has("obs") && has("var") {
+        anndata::open(&root, "AnnData h5ad", options)
+    } else if has("matrix") && (has("row_attrs") || has("col_attrs")) {
+        loom::open(&root, options)
+    } else if tenx::recognises(&root) {
+        tenx::open(&root, options)
+    } else if has("umi") && (has("barcode_idx") || has("barcode")) {
+        Err(root.error(
+            "this is a per-molecule file (molecule_info.h5), not a count matrix. Give filtered_feature_bc_matrix.h5",
+        ))
+    } else {
+        let found = listed(root.children()?, 8);
+        Err(root.error(format!(
+            "this HDF5 file is not a 10x matrix, AnnData or loom: it holds {found}. Export its counts as one of those"
+        )))
+    }
+}
+
+pub fn open_zarr(path: &Path, options: &ReadOptions) -> Result<Input> {
+    let root = Node::root(path, zarr::open(path)?);
+    if !root.child("obs").exists() || !root.child("var").exists() {
+        return Err(
+            root.error("this zarr store is not AnnData: it has no obs and var. Give the folder that holds them")
+        );
+    }
+    anndata::open(&root, "AnnData zarr", options)
+}

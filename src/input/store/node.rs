@@ -1,0 +1,206 @@
+//! One view of HDF5 and zarr, whose errors name the file and the place in it.
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::numbers::{Bytes, Number};
+use crate::counts::{Column, Names, Values};
+use crate::{Error, Result};
+
+/// A store's complaint, without the place.
+pub type Outcome<T> = Result<T, String>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Group,
+    Array,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Element {
+    Number(Number),
+    /// One byte.
+    Flag,
+    Text,
+    Record,
+    Other,
+}
+
+/// Nodes are named by their path from the root, without a leading slash.
+pub trait Store: Send + Sync {
+    fn kind(&self, node: &str) -> Option<Kind>;
+
+    fn children(&self, group: &str) -> Outcome<Vec<String>>;
+
+    fn attribute(&self, node: &str, name: &str) -> Option<Value>;
+
+    fn array(&self, node: &str) -> Outcome<Box<dyn StoredArray>>;
+}
+
+pub trait StoredArray: Send + Sync {
+    fn shape(&self) -> &[u64];
+
+    /// The unit in which it is compressed, if it has one.
+    fn chunk(&self) -> Option<&[u64]>;
+
+    fn element(&self) -> Element;
+
+    /// A box of numbers or flags, in row-major order and little-endian.
+    fn read(&self, ranges: &[Range<u64>], bytes: &mut Bytes) -> Outcome<()>;
+
+    fn texts(&self) -> Outcome<Names>;
+
+    /// The fields of an array of records.
+    fn fields(&self) -> Outcome<Vec<(String, Values)>> {
+        Err("it is not an array of records".to_owned())
+    }
+
+    /// Fails if part of a one-dimensional array is absent, which the store would read as zeros.
+    fn check_complete(&self) -> Outcome<()> {
+        Ok(())
+    }
+}
+
+/// A place in a store, which need not exist.
+#[derive(Clone)]
+pub struct Node {
+    store: Arc<dyn Store>,
+    file: Arc<Path>,
+    pub name: String,
+}
+
+impl Node {
+    pub fn root(file: &Path, store: impl Store + 'static) -> Self {
+        Self { store: Arc::new(store), file: file.into(), name: String::new() }
+    }
+
+    pub fn file(&self) -> &Path {
+        &self.file
+    }
+
+    pub fn child(&self, name: &str) -> Self {
+        let name = if self.name.is_empty() { name.to_owned() } else { format!("{}/{name}", self.name) };
+        Self { name, ..self.clone() }
+    }
+
+    /// AnnData writes an absent element as one tagged `null`.
+    pub fn exists(&self) -> bool {
+        self.store.kind(&self.name).is_some() && self.text("encoding-type").as_deref() != Some("null")
+    }
+
+    pub fn is_group(&self) -> bool {
+        self.store.kind(&self.name) == Some(Kind::Group)
+    }
+
+    /// None, unless it is a group.
+    pub fn children(&self) -> Result<Vec<String>> {
+        if self.is_group() {
+            self.store.children(&self.name).map_err(|cause| self.damaged(cause))
+        } else {
+            Ok(Vec::new())
+        }
+    }
+
+    /// The values of an attribute, be it a scalar or a list.
+    pub fn attribute(&self, name: &str) -> Vec<Value> {
+        match self.store.attribute(&self.name, name) {
+            Some(Value::Array(values)) => values,
+            other => other.into_iter().collect(),
+        }
+    }
+
+    pub fn text(&self, attribute: &str) -> Option<String> {
+        self.attribute(attribute).first()?.as_str().map(str::to_owned)
+    }
+
+    pub fn array(&self) -> Result<Array> {
+        if self.store.kind(&self.name) != Some(Kind::Array) {
+            return Err(
+                self.error("this array is missing or unreadable. The file is damaged, or was not written whole")
+            );
+        }
+        Ok(Array { stored: self.store.array(&self.name).map_err(|cause| self.damaged(cause))?, node: self.clone() })
+    }
+
+    pub fn error(&self, problem: impl Display) -> Error {
+        if self.name.is_empty() { Error::file(&self.file, problem) } else { Error::at(&self.file, &self.name, problem) }
+    }
+
+    pub fn damaged(&self, cause: impl Display) -> Error {
+        self.error(format_args!(
+            "it cannot be read ({cause}). The file is damaged or truncated, or uses a feature that ddg lacks"
+        ))
+    }
+}
+
+pub struct Array {
+    pub node: Node,
+    pub stored: Box<dyn StoredArray>,
+}
+
+impl Array {
+    pub fn number(&self) -> Result<Number> {
+        match self.stored.element() {
+            Element::Number(number) => Ok(number),
+            Element::Flag => Ok(Number::U8),
+            _ => Err(self.node.error("it does not hold numbers")),
+        }
+    }
+
+    /// Fails unless it has one dimension.
+    pub fn len(&self) -> Result<u64> {
+        match *self.stored.shape() {
+            [len] | [len, 1] => Ok(len),
+            [] => Ok(1),
+            ref shape => Err(self.node.error(format!("a list is expected, and its shape is {shape:?}"))),
+        }
+    }
+
+    pub fn read(&self, ranges: &[Range<u64>], bytes: &mut Bytes) -> Result<()> {
+        self.stored.read(ranges, bytes).map_err(|cause| self.node.damaged(cause))
+    }
+
+    fn read_whole(&self) -> Result<Bytes> {
+        let mut bytes = Bytes::default();
+        self.read(&self.stored.shape().iter().map(|&len| 0..len).collect::<Vec<_>>(), &mut bytes).map(|()| bytes)
+    }
+
+    /// Every value, in row-major order.
+    pub fn floats(&self) -> Result<Vec<f64>> {
+        Ok(self.number()?.floats(self.read_whole()?.as_slice()))
+    }
+
+    /// Reads a list that must have `len` items, which is checked before anything is allocated.
+    pub fn column(&self, len: usize) -> Result<Column> {
+        if self.len()? != len as u64 {
+            return Err(self
+                .node
+                .error(format!("it has {} items where {len} are expected. The file is damaged", self.len()?)));
+        }
+        let values = match self.stored.element() {
+            _ if len == 0 => Values::Text(Names::default()),
+            Element::Number(number) => number.values(self.read_whole()?.as_slice()),
+            Element::Flag => Values::Flags(self.read_whole()?.as_slice().iter().map(|&byte| byte != 0).collect()),
+            Element::Text => Values::Text(self.stored.texts().map_err(|cause| self.node.damaged(cause))?),
+            Element::Record | Element::Other => return Err(self.node.error("it holds neither numbers nor text")),
+        };
+        Some(Column::from(values))
+            .filter(|column| column.len() == len)
+            .ok_or_else(|| self.node.damaged("items are missing"))
+    }
+
+    pub fn integers(&self, len: usize) -> Result<Vec<i64>> {
+        match self.column(len)?.values {
+            Values::Integers(values) => Ok(values),
+            Values::Floats(values) if values.iter().all(|value| value.fract() == 0.0) => {
+                Ok(values.into_iter().map(|value| value as i64).collect())
+            }
+            _ if len == 0 => Ok(Vec::new()),
+            _ => Err(self.node.error("it does not hold whole numbers")),
+        }
+    }
+}

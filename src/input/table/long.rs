@@ -1,0 +1,167 @@
+//! A table with a line for each gene and cell, as UMI-tools, Drop-seq and BD write.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use super::Head;
+use super::fields::{content, take_field};
+use super::orientation::axis_of_heading;
+use crate::counts::{Axis, Buffer, Emit, Entries, Genes, Names, Order, PerThread, scan_threads};
+use crate::input::text::{Piece, Reopener, for_each_piece, header_word};
+use crate::input::value::parse_count;
+use crate::input::{About, Input, ReadOptions};
+use crate::{Error, Result};
+
+/// In order of preference.
+const COUNT_COLUMNS: [&str; 11] = [
+    "umicount",
+    "umicounts",
+    "rsecadjustedmolecules",
+    "dbecadjustedmolecules",
+    "count",
+    "counts",
+    "umis",
+    "umi",
+    "molecules",
+    "value",
+    "n",
+];
+
+fn column_of(header: &[String], axis: Axis) -> Option<usize> {
+    header.iter().position(|name| axis_of_heading(name) == Some(axis))
+}
+
+fn count_columns(header: &[String]) -> Vec<usize> {
+    COUNT_COLUMNS.iter().filter_map(|known| header.iter().position(|name| header_word(name) == *known)).collect()
+}
+
+pub fn recognises(head: &Head) -> bool {
+    let header = head.header.as_deref().filter(|header| header.len() <= 12).unwrap_or_default();
+    column_of(header, Axis::Genes).is_some()
+        && column_of(header, Axis::Cells).is_some()
+        && !count_columns(header).is_empty()
+}
+
+/// Genes and cells are in the order in which they first appear.
+pub fn open(file: Reopener, head: &Head, options: &ReadOptions) -> Result<Input> {
+    let (path, header) = (file.path().to_owned(), head.header.as_deref().unwrap_or_default());
+    let counts = count_columns(header);
+    let mut about =
+        About { orientation: "a line for each entry".to_owned(), ..About::new(&path, "long text table", Axis::Genes) };
+    about.matrices = counts.iter().map(|&column| header[column].clone()).collect();
+    let chosen = match options.chosen_layers(&path, &about.matrices)?[..] {
+        [] => 0,
+        [only] => only,
+        _ => {
+            return Err(Error::file(
+                &path,
+                "its count columns are versions of the same counts. Give --layer one of them",
+            ));
+        }
+    };
+    about.matrix = Some(about.matrices[chosen].clone());
+    let [gene, cell] = [Axis::Genes, Axis::Cells].map(|axis| column_of(header, axis).unwrap_or_default());
+    let layout = Layout { file, delimiter: head.delimiter, columns: [gene, cell, counts[chosen]] };
+
+    let first_lines = PerThread::<[HashMap<Vec<u8>, u64>; 2]>::default();
+    for_each_piece(
+        &mut layout.file.body()?,
+        scan_threads(),
+        || (),
+        |(), piece| {
+            first_lines.with(Default::default, |first_lines| {
+                layout.for_each_entry(piece, |line, fields| {
+                    for (seen, name) in first_lines.iter_mut().zip(fields) {
+                        if !seen.contains_key(&**name) {
+                            seen.insert(name.to_vec(), line);
+                        }
+                    }
+                    Ok(())
+                })
+            })
+        },
+    )?;
+    let first_lines = first_lines.into_values();
+    let [(gene_ids, genes), (barcodes, cells)] = [0, 1].map(|axis| {
+        let mut appearances: Vec<(u64, &Vec<u8>)> =
+            first_lines.iter().flat_map(|seen| &seen[axis]).map(|(name, &line)| (line, name)).collect();
+        appearances.sort_unstable();
+        let (mut names, mut indices) = (Names::default(), HashMap::default());
+        for (_, name) in appearances {
+            indices.entry(name.clone()).or_insert_with(|| {
+                names.push(&String::from_utf8_lossy(name));
+                names.len() as u32 - 1
+            });
+        }
+        (names, indices)
+    });
+    let changes =
+        |column: usize| head.rows.windows(2).filter(|pair| pair[0].get(column) != pair[1].get(column)).count();
+    let major = if changes(gene) < changes(cell) { Axis::Genes } else { Axis::Cells };
+    let entries = Long { layout, indices: [genes, cells], major, round: options.round };
+    Ok(Input::new(about, Genes::from_ids(gene_ids), barcodes, Box::new(entries)))
+}
+
+struct Layout {
+    file: Reopener,
+    delimiter: u8,
+    /// Of the gene, the cell and the count.
+    columns: [usize; 3],
+}
+
+impl Layout {
+    fn for_each_entry(&self, piece: &Piece, mut visit: impl FnMut(u64, &[Cow<[u8]>; 3]) -> Result<()>) -> Result<()> {
+        let needed = self.columns.iter().fold(0, |needed, &column| needed.max(column + 1));
+        for (number, line) in piece.numbered_lines() {
+            let mut rest = Some(content(line, self.delimiter));
+            if rest == Some(&[]) {
+                continue;
+            }
+            let mut entry: [Cow<[u8]>; 3] = Default::default();
+            for column in 0..needed {
+                let field = take_field(&mut rest, self.delimiter).ok_or_else(|| {
+                    Error::line(self.file.path(), number, format!("the line has {column} fields where {needed} are needed. The file is truncated, or a value is missing"))
+                })?;
+                if let Some(role) = self.columns.iter().position(|&wanted| wanted == column) {
+                    entry[role] = field;
+                }
+            }
+            visit(number, &entry)?;
+        }
+        Ok(())
+    }
+}
+
+struct Long {
+    layout: Layout,
+    /// Of genes and of cells.
+    indices: [HashMap<Vec<u8>, u32>; 2],
+    major: Axis,
+    round: bool,
+}
+
+impl Entries for Long {
+    fn order(&self) -> Order {
+        Order::GroupedBy(self.major)
+    }
+
+    fn read(&self, _: Range<usize>, emit: &Emit) -> Result<()> {
+        let (mut body, path) = (self.layout.file.body()?, self.layout.file.path());
+        let body_start = body.lines_read() + 1;
+        for_each_piece(&mut body, scan_threads(), Buffer::default, |buffer, piece| {
+            buffer.clear();
+            self.layout.for_each_entry(piece, |line, [gene, cell, count]| {
+                let count = parse_count(count, self.round).map_err(|problem| Error::line(path, line, problem))?;
+                match (self.indices[0].get(&**gene), self.indices[1].get(&**cell)) {
+                    (Some(&gene), Some(&cell)) => buffer.push(gene, cell, count),
+                    _ => return Err(Error::line(path, line, "the file changed while it was read. Run again")),
+                }
+                Ok(())
+            })?;
+            let first = piece.first_line - body_start;
+            emit(first..first + piece.lines, buffer.block())
+        })
+    }
+}

@@ -1,0 +1,59 @@
+//! Tells whether a wide table has genes or cells down its side.
+
+use crate::Result;
+use crate::counts::{Axis, Names};
+use crate::input::ReadOptions;
+use crate::input::text::{Sheet, header_word};
+
+/// Genes that nearly every human or mouse data set lists.
+const COMMON_GENES: [&str; 6] = ["ACTB", "GAPDH", "MALAT1", "B2M", "EEF1A1", "RPL13"];
+
+/// The axis down the side, where `corner` is the first field of the header. The strongest sign that favours one side decides.
+pub fn find_rows(corner: &str, rows: &Names, columns: &Names, options: &ReadOptions) -> Result<Option<Axis>> {
+    if options.rows.is_some() {
+        return Ok(options.rows);
+    }
+    // `axis` is the one whose names pass the test.
+    let by_names = |axis: Axis, test: &dyn Fn(&Names) -> bool| match (test(rows), test(columns)) {
+        (true, false) => Some(axis),
+        (false, true) => Some(axis.other()),
+        _ => None,
+    };
+    let mostly = |names: &Names, test: &dyn Fn(&str) -> bool| {
+        2 * names.iter().take(1000).filter(|name| test(name)).count() > names.len().min(1000)
+    };
+    let by_own_signs = by_names(Axis::Cells, &|names| mostly(names, &is_barcode_like))
+        .or_else(|| by_names(Axis::Genes, &|names| mostly(names, &is_gene_id)))
+        .or_else(|| {
+            by_names(Axis::Genes, &|names| {
+                names.iter().filter(|name| COMMON_GENES.iter().any(|gene| gene.eq_ignore_ascii_case(name))).count() >= 2
+            })
+        })
+        .or_else(|| axis_of_heading(corner));
+    let Some(path) = options.known_cells.as_ref().filter(|_| by_own_signs.is_none()) else { return Ok(by_own_signs) };
+    let sheet = Sheet::read(path)?;
+    let known: foldhash::HashSet<&str> = (0..sheet.len()).flat_map(|row| sheet.row(row)).collect();
+    Ok(by_names(Axis::Cells, &|names| names.iter().any(|name| known.contains(name))))
+}
+
+/// The axis that a column's name speaks of, if it speaks of just one.
+pub fn axis_of_heading(name: &str) -> Option<Axis> {
+    let word = header_word(name);
+    let has = |parts: &[&str]| {
+        !word.contains(|letter: char| letter.is_ascii_digit()) && parts.iter().any(|part| word.contains(part))
+    };
+    match (has(&["gene", "feature", "symbol", "ensembl", "bioproduct"]), has(&["cell", "barcode"])) {
+        (true, false) => Some(Axis::Genes),
+        (false, true) => Some(Axis::Cells),
+        _ => None,
+    }
+}
+
+fn is_barcode_like(name: &str) -> bool {
+    name.split(|letter| !"ACGTN".contains(letter)).any(|bases| bases.len() >= 8)
+}
+
+fn is_gene_id(name: &str) -> bool {
+    ["ENS", "ERCC-", "FBgn", "WBGene"].iter().any(|start| name.starts_with(start))
+        && name.contains(|letter: char| letter.is_ascii_digit())
+}

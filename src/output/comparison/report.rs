@@ -1,0 +1,155 @@
+//! The page that compares samples or groups.
+
+use super::{Comparison, Figures};
+use crate::output::report::{
+    Axis, Bars, Column, Figure, HeatMap, Histogram, Plot, Points, Report, Table, color, format,
+};
+
+/// More names than this cannot be read beside a plot.
+const MOST_NAMED_SETS: usize = 40;
+const HEAT_MAP_GENES: usize = 30;
+
+/// A set that has results.
+struct Finished<'a> {
+    set: u32,
+    name: &'a str,
+    figures: &'a Figures,
+}
+
+pub(super) fn build(comparison: &Comparison) -> Report {
+    let Comparison { noun, method, sets, .. } = *comparison;
+    let finished = (0..)
+        .zip(sets)
+        .filter_map(|(set, known)| Some(Finished { set, name: &known.name, figures: known.figures.as_ref().ok()? }));
+    let finished: Vec<Finished> = finished.collect();
+    let ever = comparison.ever_selected();
+
+    let mut report = Report::new(format!("Selected genes by {noun}"), format!("Method {method}"));
+    report.headline(format::count(finished.len()), format!("{noun}s"));
+    report.headline(format::count(finished.iter().map(|set| set.figures.n_cells).sum::<u64>()), "cells");
+    report.headline(format::count(ever.len()), "genes selected in any");
+    report.headline(
+        format::count(ever.iter().filter(|gene| gene.times_selected == finished.len()).count()),
+        "genes selected in all",
+    );
+    for (set, problem) in sets.iter().filter_map(|set| Some((set, set.figures.as_ref().err()?))).take(10) {
+        report.warning(format!("{} failed: {problem}", set.name));
+    }
+    report.figure(fractions(noun, &finished));
+    report.figure(fraction_against_cells(noun, &finished));
+    report.figure(sharing(comparison, finished.len()));
+    if finished.len() <= MOST_NAMED_SETS {
+        report.figure(ranks(comparison, &finished));
+    }
+
+    let numbers = ["Cells", "Median UMIs", "Tested", "Selected", "Fraction"].map(Column::number);
+    let rows = finished.iter().map(|Finished { name, figures, .. }| {
+        let (cells, depth, fraction) = (
+            format::count(figures.n_cells),
+            format::number(figures.median_umis),
+            format::percent(figures.fraction_selected()),
+        );
+        vec![
+            name.to_string(),
+            cells,
+            depth,
+            format::count(figures.n_tested),
+            format::count(figures.n_selected),
+            fraction,
+        ]
+    });
+    report.table(Table::new(format!("Each {noun}"), std::iter::once(Column::text("Name")).chain(numbers), rows));
+    let columns = [
+        Column::text("Gene"),
+        Column::text("Id"),
+        Column::number("Selected in"),
+        Column::number("Tested in"),
+        Column::number("Median rank"),
+    ];
+    let rows = ever.iter().map(|gene| {
+        vec![
+            gene.name.clone(),
+            gene.id.clone(),
+            format::count(gene.times_selected),
+            format::count(gene.standings.len()),
+            format::number(gene.median_rank),
+        ]
+    });
+    report
+        .table(Table::new("Consensus", columns, rows).caption("Most often selected first. membership.tsv says where."));
+    report
+}
+
+fn fractions(noun: &str, finished: &[Finished]) -> Figure {
+    let fractions = finished.iter().map(|set| set.figures.fraction_selected());
+    let axis = Axis::linear("Tested genes that are selected").percent().starting_at(0.0);
+    let plot = if finished.len() <= MOST_NAMED_SETS {
+        let names = Axis::categories("", finished.iter().map(|set| set.name));
+        Plot::new(axis, names)
+            .with(Bars::horizontal(fractions).color(color::ACCENT))
+            .height(340.max(60 + 16 * finished.len() as u16))
+    } else {
+        let edges = Histogram::even_edges(0.0, fractions.clone().fold(0.01, f64::max), 25);
+        Plot::new(axis, Axis::linear(format!("Number of {noun}s")))
+            .with(Histogram::of(edges, fractions.map(|share| (share, 1.0))).color(color::ACCENT))
+    };
+    let caption = format!(
+        "The DDG paper ties the fraction of DDGs to a tissue's complexity. It also rises with cell number and depth, so compare {noun}s of like size."
+    );
+    Figure::new("fraction-selected", "Fraction selected", caption, &plot)
+}
+
+fn fraction_against_cells(noun: &str, finished: &[Finished]) -> Figure {
+    let mut points: Vec<_> =
+        finished.iter().map(|set| (set.figures.n_cells as f64, set.figures.fraction_selected(), set.name)).collect();
+    points.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let plot = Plot::new(Axis::log("Cells"), Axis::linear("Tested genes that are selected").percent().starting_at(0.0))
+        .with(Points::named(points).color(color::BLUE).label_first(12));
+    let caption =
+        format!("More cells give more power. A {noun} that stands above others of its size holds more variation.");
+    Figure::new("fraction-by-cells", "Fraction against cell number", caption, &plot)
+}
+
+fn sharing(comparison: &Comparison, finished: usize) -> Figure {
+    let noun = comparison.noun;
+    let edges = (0..=finished.max(1)).map(|times| times as f64 + 0.5).collect();
+    let times = comparison.ever_selected().iter().map(|gene| (gene.times_selected as f64, 1.0));
+    let plot = Plot::new(Axis::linear(format!("Number of {noun}s that select a gene")), Axis::linear("Genes"))
+        .with(Histogram::of(edges, times).color(color::BLUE));
+    Figure::new(
+        "sharing",
+        "How widely genes are selected",
+        format!("Genes on the left vary in one {noun} only; those on the right vary everywhere."),
+        &plot,
+    )
+}
+
+/// The genes that head each set's list, taken from each in turn.
+fn ranks(comparison: &Comparison, finished: &[Finished]) -> Figure {
+    let best = |gene: &crate::select::ConsensusGene| {
+        gene.standings.iter().filter(|at| at.is_selected).map(|at| (at.rank, at.set)).min()
+    };
+    let mut genes: Vec<_> = comparison.ever_selected().iter().collect();
+    genes.sort_by_cached_key(|gene| best(gene));
+    genes.truncate(HEAT_MAP_GENES);
+    genes.sort_by_key(|gene| best(gene).map(|(rank, set)| (set, rank)));
+    let rows = genes.iter().map(|gene| {
+        let rank_in =
+            |set: &Finished| gene.standings.iter().find(|at| at.set == set.set && at.is_selected).map(|at| at.rank);
+        finished
+            .iter()
+            .map(|set| {
+                rank_in(set).map_or(0.0, |rank| (1.0 - f64::from(rank - 1) / set.figures.n_selected as f64).max(0.0))
+            })
+            .collect()
+    });
+    let sets = Axis::categories("", finished.iter().map(|set| set.name));
+    let plot = Plot::new(sets, Axis::categories("", genes.iter().map(|gene| gene.name.as_str())))
+        .with(HeatMap::new("Standing", rows.collect()).range(0.0, 1.0))
+        .height(560);
+    let caption = format!(
+        "The leading genes of each {0}. Standing is 1 at the top of a {0}'s list and falls to 0 at its end and for genes outside it.",
+        comparison.noun
+    );
+    Figure::new("leading-genes", "Where the leading genes vary", caption, &plot)
+}

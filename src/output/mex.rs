@@ -1,0 +1,65 @@
+//! A 10x folder: `matrix.mtx.gz`, `features.tsv.gz` and `barcodes.tsv.gz`.
+
+use std::io::{self, Write};
+
+use rayon::prelude::*;
+use sirocco::{Format, deflate::Level};
+
+use super::Staging;
+use crate::counts::{Buffer, CellOrdered, Genes, Names};
+use crate::{Error, Result};
+
+/// Writes a matrix that has `entries` non-zero counts. `feature_type` gives the third column for each gene.
+pub fn write<'a>(
+    staging: &Staging,
+    (genes, barcodes): (&Genes, &Names),
+    feature_type: impl Fn(usize) -> &'a str,
+    matrix: &dyn CellOrdered,
+    entries: u64,
+) -> Result<()> {
+    // Readers would take either of these in place of the new file.
+    if let Some(rival) =
+        ["matrix.mtx", "genes.tsv"].map(|name| staging.folder().join(name)).iter().find(|path| path.exists())
+    {
+        return Err(Error::file(rival, "the output folder holds another matrix. Choose an empty folder"));
+    }
+    // The format has no quoting.
+    let field = |text: &str| text.replace(['\t', '\n', '\r'], " ");
+    let feature = |gene: usize| {
+        format!("{}\t{}\t{}\n", field(&genes.ids[gene]), field(&genes.names[gene]), field(feature_type(gene)))
+    };
+    let features: String = (0..genes.len()).map(feature).collect();
+    staging.write("features.tsv.gz", |out| out.write_all(&gzip(features.as_bytes())))?;
+    let lines: String = barcodes.iter().map(|barcode| field(barcode) + "\n").collect();
+    staging.write("barcodes.tsv.gz", |out| out.write_all(&gzip(lines.as_bytes())))?;
+    let header =
+        format!("%%MatrixMarket matrix coordinate integer general\n%\n{} {} {entries}\n", genes.len(), barcodes.len());
+    staging
+        .write("matrix.mtx.gz", |out| out.write_all(&gzip(header.as_bytes())).and_then(|()| write_entries(matrix, out)))
+}
+
+/// Each part is a gzip member of its own, so that parts can be packed side by side.
+fn write_entries(matrix: &dyn CellOrdered, out: &mut dyn Write) -> io::Result<()> {
+    let pack = |(buffer, text): &mut (Buffer, Vec<u8>), &part: &usize| {
+        matrix.read_part(part, buffer)?;
+        text.clear();
+        let mut digits = itoa::Buffer::new();
+        for (gene, cell, count) in buffer.block().entries() {
+            for (number, end) in [(gene + 1, b' '), (cell + 1, b' '), (count, b'\n')] {
+                text.extend_from_slice(digits.format(number).as_bytes());
+                text.push(end);
+            }
+        }
+        Ok(gzip(text))
+    };
+    let parts: Vec<usize> = (0..matrix.parts()).collect();
+    for wave in parts.chunks(8 * crate::counts::scan_threads()) {
+        let members: Result<Vec<Vec<u8>>> = wave.par_iter().map_init(Default::default, pack).collect();
+        members.map_err(io::Error::other)?.iter().try_for_each(|member| out.write_all(member))?;
+    }
+    Ok(())
+}
+
+fn gzip(text: &[u8]) -> Vec<u8> {
+    sirocco::compress(Format::Gzip, Level::new(4), text)
+}

@@ -1,0 +1,227 @@
+//! Results are written to a hidden folder and moved into place together, once all are whole.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use serde::Serialize;
+
+use super::Table;
+use crate::{Error, Result};
+
+/// Leaves first and arrives last, so a folder that has it holds one whole run.
+const MARKER: &str = "summary.json";
+
+/// The hidden folders of this process. Holding the lock keeps [`remove_unfinished`] from cutting into a commit.
+static UNFINISHED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// For a process that is about to end on a signal. No staging can begin or commit while the result is held.
+pub fn remove_unfinished() -> impl Sized {
+    let unfinished = locked(&UNFINISHED);
+    unfinished.iter().for_each(|folder| drop(fs::remove_dir_all(folder)));
+    unfinished
+}
+
+/// Files on their way into a folder. Dropped without [`Staging::commit`], it leaves the folder as it was.
+pub struct Staging {
+    folder: PathBuf,
+    hidden: PathBuf,
+    /// The outermost folder that had to be made.
+    made: Option<PathBuf>,
+    inputs: Vec<PathBuf>,
+    /// Names to replace, or to remove if nothing was written under them.
+    names: Mutex<BTreeSet<PathBuf>>,
+}
+
+impl Staging {
+    /// None of `inputs` will be replaced.
+    pub fn new(folder: &Path, inputs: &[PathBuf]) -> Result<Self> {
+        let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+        if folder.is_file() {
+            return Err(Error::file(
+                folder,
+                "a file of this name exists, and a folder is needed. Choose another output",
+            ));
+        }
+        let made = folder
+            .ancestors()
+            .take_while(|path| !path.as_os_str().is_empty() && !path.exists())
+            .last()
+            .map(Path::to_owned);
+        let mut unfinished = locked(&UNFINISHED);
+        let hidden =
+            fs::create_dir_all(folder).and_then(|()| tempfile::Builder::new().prefix(".ddg-").tempdir_in(folder));
+        let hidden = hidden.map_err(Error::writing(folder))?.keep();
+        unfinished.insert(hidden.clone());
+        let inputs = inputs.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        Ok(Self { folder: folder.to_owned(), hidden, made, inputs, names: Mutex::default() })
+    }
+
+    /// For a command whose output is one file. Gives the name to write it under.
+    pub fn for_file<'a>(path: &'a Path, inputs: &[PathBuf]) -> Result<(Self, &'a Path)> {
+        let name = path.file_name().ok_or_else(|| Error::file(path, "this names no file. Choose another output"))?;
+        Ok((Self::new(path.parent().unwrap_or(Path::new(".")), inputs)?, Path::new(name)))
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Has an earlier run's file removed at the commit, unless this run writes it too.
+    pub fn discard(&self, name: impl AsRef<Path>) -> Result<()> {
+        let target = self.folder.join(&name);
+        if target.canonicalize().is_ok_and(|target| self.inputs.iter().any(|input| target.starts_with(input))) {
+            return Err(Error::file(&target, "it is an input, and would be overwritten. Choose another output"));
+        }
+        if target.metadata().is_ok_and(|found| !found.is_file()) {
+            return Err(Error::file(
+                &target,
+                "a result must go here, but this is not an ordinary file. Choose another output",
+            ));
+        }
+        locked(&self.names).insert(name.as_ref().to_owned());
+        Ok(())
+    }
+
+    /// Where to write `name`, for a writer that opens its file itself.
+    pub fn path_for(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
+        self.discard(&name)?;
+        let path = self.hidden.join("new").join(&name);
+        create_parent(&path).map_err(Error::writing(&self.folder.join(name)))?;
+        Ok(path)
+    }
+
+    /// An [`Error`] that `write` wraps in [`io::Error::other`] comes out as itself.
+    pub fn write(&self, name: impl AsRef<Path>, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        let written = File::create(self.path_for(&name)?).and_then(|file| {
+            let mut out = BufWriter::with_capacity(1 << 16, file);
+            write(&mut out).and_then(|()| out.flush())
+        });
+        written.map_err(|error| error.downcast().unwrap_or_else(Error::writing(&self.folder.join(name))))
+    }
+
+    pub fn write_table(&self, name: impl AsRef<Path>, table: &Table) -> Result<()> {
+        self.write(name, |out| table.write_tsv(out))
+    }
+
+    pub fn write_lines<'a>(&self, name: impl AsRef<Path>, lines: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        self.write(name, |out| {
+            lines.into_iter().try_for_each(|line| out.write_all(line.as_bytes()).and_then(|()| out.write_all(b"\n")))
+        })
+    }
+
+    pub fn write_json(&self, name: impl AsRef<Path>, value: &impl Serialize) -> Result<()> {
+        self.write(name, |out| {
+            serde_json::to_writer_pretty(&mut *out, value).map_err(io::Error::from).and_then(|()| out.write_all(b"\n"))
+        })
+    }
+
+    /// Writes `(name, contents)` pairs, such as a report's, below `subfolder`.
+    pub fn write_all(&self, subfolder: impl AsRef<Path>, files: Vec<(String, String)>) -> Result<()> {
+        files.iter().try_for_each(|(name, text)| {
+            self.write(subfolder.as_ref().join(name), |out| out.write_all(text.as_bytes()))
+        })
+    }
+
+    /// Moves the earlier files out and the new ones in. If a move fails, those before it are undone.
+    pub fn commit(self) -> Result<()> {
+        let mut names: Vec<PathBuf> = std::mem::take(&mut *locked(&self.names)).into_iter().collect();
+        names.sort_by_key(|name| (name.ends_with(MARKER), std::cmp::Reverse(name.components().count())));
+        let (old, new) = (self.hidden.join("old"), self.hidden.join("new"));
+        // One file replaces its predecessor in one step.
+        let is_one_step = matches!(&names[..], [only] if new.join(only).exists());
+        let leaving =
+            names.iter().rev().filter(|_| !is_one_step).map(|name| (name, self.folder.join(name), old.join(name)));
+        let arriving = names.iter().map(|name| (name, new.join(name), self.folder.join(name)));
+        let moves: Vec<_> = leaving.chain(arriving).filter(|(_, from, _)| from.symlink_metadata().is_ok()).collect();
+        let _no_interruption = locked(&UNFINISHED);
+        for (done, (name, from, to)) in moves.iter().enumerate() {
+            if let Err(cause) = create_parent(to).and_then(|()| fs::rename(from, to)) {
+                moves[..done].iter().rev().for_each(|(_, from, to)| drop(fs::rename(to, from)));
+                return Err(Error::writing(&self.folder.join(name))(cause));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.hidden);
+        let mut unfinished = locked(&UNFINISHED);
+        unfinished.remove(&self.hidden);
+        if let Some(made) = &self.made {
+            // This removes only folders that are empty.
+            self.folder
+                .ancestors()
+                .take_while(|path| path.starts_with(made))
+                .for_each(|path| drop(fs::remove_dir(path)));
+        }
+    }
+}
+
+fn create_parent(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)
+}
+
+/// A folder name for each of the user's names. They differ even where letter case is ignored, stay inside their parent,
+/// and are not the name of a result beside them.
+pub fn folder_names<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let names: Vec<&str> = names.into_iter().collect();
+    let plain = |name: &str| {
+        let is_safe = |letter: char| letter.is_alphanumeric() || "+-_.".contains(letter);
+        let safe: String = name.chars().take(60).map(|letter| if is_safe(letter) { letter } else { '_' }).collect();
+        let is_taken = safe.to_lowercase() == "plots"
+            || [".tsv", ".html", ".json", ".txt", ".xlsx"].iter().any(|end| safe.to_lowercase().ends_with(end));
+        if safe.is_empty() || safe.starts_with(['.', '-']) {
+            format!("_{safe}")
+        } else if is_taken {
+            format!("{safe}_")
+        } else {
+            safe
+        }
+    };
+    let mut folders: Vec<String> = names.iter().map(|name| plain(name)).collect();
+    // A name that needed no change keeps its folder.
+    let mut order: Vec<usize> = (0..names.len()).collect();
+    order.sort_by_key(|&at| folders[at] != names[at]);
+    let mut used = foldhash::HashSet::default();
+    for at in order {
+        let numbered = (2..).map(|number| format!("{}-{number}", folders[at]));
+        folders[at] = [folders[at].clone()]
+            .into_iter()
+            .chain(numbered)
+            .find(|folder| used.insert(folder.to_lowercase()))
+            .unwrap_or_default();
+    }
+    folders
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn folder_names_are_distinct_and_stay_inside() {
+        let folders = folder_names(["a/b", "a_b", "A_B", "..", "../x", "", "CD4+ T", "samples.tsv", "plots"]);
+        assert_eq!(folders, ["a_b-3", "a_b", "A_B-2", "_..", "_.._x", "_", "CD4+_T", "samples.tsv_", "plots_"]);
+    }
+
+    #[test]
+    fn a_commit_that_fails_halfway_restores_the_earlier_files() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("a.txt"), "earlier").unwrap();
+        let staging = Staging::new(folder.path(), &[]).unwrap();
+        ["a.txt", "sub/b.txt"].iter().for_each(|name| staging.write_lines(name, ["later"]).unwrap());
+        fs::write(folder.path().join("sub"), "in the way").unwrap();
+        assert!(staging.commit().is_err());
+        assert_eq!(fs::read_to_string(folder.path().join("a.txt")).unwrap(), "earlier");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+    }
+}

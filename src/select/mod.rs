@@ -1,0 +1,96 @@
+//! Ranks and selects genes: counts in, a [`Ranking`] for each group and method out.
+
+mod consensus;
+mod ddg;
+mod guard;
+mod method;
+mod ranking;
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+pub use consensus::{Consensus, ConsensusGene, Standing};
+pub use guard::check_counts;
+pub use method::Method;
+pub use ranking::{Cut, Ranking, Significance};
+
+use crate::Result;
+use crate::counts::{Census, Factor, Source, Strata, Stratum, Survey};
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub methods: Vec<Method>,
+    pub capture_prob: f64,
+    /// `None` for each method's own default.
+    pub fdr: Option<f64>,
+    pub top: Option<usize>,
+    pub min_umis: u64,
+    /// Go on even if most barcodes look like empty droplets.
+    pub all_barcodes: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { methods: vec![Method::Ddg], capture_prob: 0.05, fdr: None, top: None, min_umis: 0, all_barcodes: false }
+    }
+}
+
+/// How the cells are divided. Each factor has a value for every cell of the source.
+#[derive(Clone, Debug, Default)]
+pub struct Design {
+    pub group: Option<Factor>,
+    pub batch: Option<Factor>,
+    pub label: Option<Factor>,
+}
+
+pub struct Selection {
+    pub census: Census,
+    /// One without a name where cells are not grouped.
+    pub groups: Vec<Group>,
+}
+
+pub struct Group {
+    pub name: String,
+    /// Its batches, among the strata of the census.
+    pub strata: Range<usize>,
+    /// In the order of [`Settings::methods`].
+    pub rankings: Vec<Ranking>,
+}
+
+impl Selection {
+    pub fn batches(&self, group: &Group) -> &[Stratum] {
+        &self.census.strata[group.strata.clone()]
+    }
+}
+
+/// Only `candidates` are tested and ranked.
+pub fn select(source: &dyn Source, design: &Design, candidates: &[bool], settings: &Settings) -> Result<Selection> {
+    let strata = Strata::new(source.barcodes().len(), design.group.as_ref(), design.batch.as_ref());
+    let (survey, _) = Survey::take(source, &strata, settings.min_umis, &())?;
+    select_from_census(survey.census, candidates, settings)
+}
+
+/// For the methods that need no more than the tallies.
+pub fn select_from_census(census: Census, candidates: &[bool], settings: &Settings) -> Result<Selection> {
+    check_counts(&census.whole(), settings.all_barcodes)?;
+    let rank_group = |strata: Range<usize>| {
+        let batches = &census.strata[strata.clone()];
+        let rank = |method: &Method| match method {
+            Method::Ddg => ddg::rank(batches, candidates, settings),
+        };
+        Group { name: batches[0].group.clone(), rankings: settings.methods.iter().map(rank).collect(), strata }
+    };
+    let groups = group_ranges(&census).into_par_iter().map(rank_group).collect();
+    Ok(Selection { census, groups })
+}
+
+/// The strata of each group that has cells.
+fn group_ranges(census: &Census) -> Vec<Range<usize>> {
+    let mut end = 0;
+    let groups = census.strata.chunk_by(|a, b| a.group == b.group).filter_map(|batches| {
+        end += batches.len();
+        batches.iter().any(|batch| batch.tally.cells() > 0).then_some(end - batches.len()..end)
+    });
+    groups.collect()
+}
