@@ -16,6 +16,15 @@ pub fn benjamini_hochberg(ln_p: &[f64]) -> Vec<f64> {
     ln_q
 }
 
+/// The largest ln p whose q is at most `fdr`, if there is one. Quicker than adjusting every value.
+pub fn cutoff(ln_p: impl IntoIterator<Item = f64>, fdr: f64) -> Option<f64> {
+    let (mut tests, ln_fdr) = (0.0, fdr.ln());
+    let mut rising: Vec<f64> = ln_p.into_iter().inspect(|_| tests += 1.0).filter(|&value| value <= ln_fdr).collect();
+    rising.sort_unstable_by(f64::total_cmp);
+    let passes = |&(rank, value): &(usize, f64)| value + (tests / (rank + 1) as f64).ln() <= ln_fdr;
+    rising.into_iter().enumerate().rev().find(passes).map(|(_, value)| value)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -26,6 +35,13 @@ mod tests {
         for (found, expected) in ln_q.iter().zip([0.05, 0.005, 0.9, 0.05, 0.05]) {
             assert!((found.exp() - expected).abs() < 1e-15);
         }
+    }
+
+    #[test]
+    fn the_cutoff_steps_over_values_that_fail_alone() {
+        let ln_p = [0.04, 0.001, 0.9, 0.04, 0.03].map(f64::ln);
+        let cutoffs = [0.051, 0.049, 0.001].map(|fdr| cutoff(ln_p, fdr));
+        assert_eq!(cutoffs, [Some(ln_p[0]), Some(ln_p[1]), None]);
     }
 
     #[test]
