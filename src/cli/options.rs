@@ -4,9 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
-use scddg::counts::{Axis, Meter};
-use scddg::input::{Choice, Condition, Dataset, ReadOptions};
+use scddg::counts::{Axis, Genes, Meter};
+use scddg::input::{Choice, Condition, Dataset, ReadOptions, read_spikes};
 use scddg::select::{Design, Settings};
+
+use super::provenance::Provenance;
 
 /// How to read the input, and which of its genes and cells.
 #[derive(Args, Clone, Debug, Default)]
@@ -154,12 +156,51 @@ impl DesignOptions {
     }
 }
 
+/// The capture probability that the ddg method assumes, or where to estimate it from.
+#[derive(Args, Clone, Debug)]
+pub struct CaptureOptions {
+    /// The chance that a molecule is captured, which the ddg method assumes; "spikes" takes the estimate from --spikes
+    #[arg(long, value_name = "P", default_value = "0.05", value_parser = capture, requires_if("spikes", "spikes"), help_heading = "Test")]
+    pub capture_prob: Capture,
+
+    /// Table of spike-ins (columns id and molecules per cell), from which to estimate the capture probability
+    #[arg(long, value_name = "FILE", help_heading = "Genes")]
+    pub spikes: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Capture {
+    Given(f64),
+    FromSpikes,
+}
+
+fn capture(text: &str) -> Result<Capture, String> {
+    if text == "spikes" { Ok(Capture::FromSpikes) } else { probability(text).map(Capture::Given) }
+}
+
+impl CaptureOptions {
+    /// Without the spike-ins, which need the genes.
+    pub fn settings(&self) -> Settings {
+        match self.capture_prob {
+            Capture::Given(capture_prob) => Settings { capture_prob, ..Settings::default() },
+            Capture::FromSpikes => Settings { capture_from_spikes: true, ..Settings::default() },
+        }
+    }
+
+    /// The spike-ins among `genes`, for [`Settings::spikes`]. Their file is noted in `provenance`.
+    pub fn read_spikes(&self, genes: &Genes, provenance: &mut Provenance) -> scddg::Result<Vec<(u32, f64)>> {
+        let Some(path) = &self.spikes else { return Ok(Vec::new()) };
+        provenance.files.push(path.clone());
+        provenance.parameters.insert("spikes".to_owned(), path.display().to_string().into());
+        read_spikes(path, genes)
+    }
+}
+
 /// Where a ranking is cut, and what the DDG test assumes.
 #[derive(Args, Clone, Debug)]
 pub struct TestOptions {
-    /// The chance that a molecule is captured, which the ddg method assumes
-    #[arg(long, value_name = "P", default_value_t = 0.05, value_parser = probability, help_heading = "Test")]
-    pub capture_prob: f64,
+    #[command(flatten)]
+    pub capture: CaptureOptions,
 
     /// False discovery rate [default: 0.01 for the DDG tests]
     #[arg(long, value_name = "Q", value_parser = rate, help_heading = "Test")]
@@ -174,14 +215,7 @@ impl TestOptions {
     /// With the default method.
     pub fn settings(&self, data: &DataOptions) -> Settings {
         let (min_umis, all_barcodes) = (data.min_umis, data.all_barcodes);
-        Settings {
-            capture_prob: self.capture_prob,
-            fdr: self.fdr,
-            top: self.top,
-            min_umis,
-            all_barcodes,
-            ..Settings::default()
-        }
+        Settings { fdr: self.fdr, top: self.top, min_umis, all_barcodes, ..self.capture.settings() }
     }
 }
 

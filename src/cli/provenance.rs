@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use scddg::input::{About, Dataset, Dropped};
+use scddg::error::listed;
+use scddg::input::{About, Dataset, Dropped, sample_name};
 use scddg::output::report::format::count;
+use scddg::output::selection::Origin;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -80,6 +82,19 @@ impl Provenance {
         let parts: Vec<String> =
             all.filter(|part| part.0 > 0).map(|(number, what)| format!("{} {what}", count(number))).collect();
         (!parts.is_empty()).then(|| parts.join(", "))
+    }
+
+    /// The same, for a report.
+    pub fn origin(&self) -> Origin {
+        let name = listed(self.inputs.iter().map(|about| sample_name(&about.path)), 4);
+        let notes = self.notes.iter().map(|note| ("Note", note.clone()));
+        let facts =
+            [("Read", self.read())].into_iter().chain(self.left_out().map(|what| ("Left out", what))).chain(notes);
+        Origin {
+            name,
+            facts: facts.map(|(name, value)| (name.to_owned(), value)).collect(),
+            parameters: self.parameters.clone(),
+        }
     }
 
     pub fn tell(&self, console: &Console) {

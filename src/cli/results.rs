@@ -9,8 +9,9 @@ use scddg::Result;
 use scddg::counts::Tally;
 use scddg::output::comparison::{Comparison, Figures, Set};
 use scddg::output::report::format::count;
-use scddg::output::{Staging, folder_names, ranked};
-use scddg::select::{Consensus, Group, Ranking, Selection, Settings};
+use scddg::output::selection::{PLOT_NAMES, Ranked};
+use scddg::output::{Staging, folder_names, ranked, xlsx};
+use scddg::select::{Consensus, Curves, Group, Ranking, Selection, Settings};
 use serde_json::json;
 
 use super::console::Console;
@@ -21,6 +22,10 @@ pub struct OutputOptions {
     /// List gene names, not ids, in selected.txt
     #[arg(long)]
     pub names: bool,
+
+    /// Also write ranked.xlsx, in which a spreadsheet cannot turn SEPT2 into a date
+    #[arg(long)]
+    pub xlsx: bool,
 }
 
 pub struct Results {
@@ -81,7 +86,18 @@ impl Results {
         options: &OutputOptions,
     ) -> Result<Figures> {
         let (genes, tally) = (&self.selection.census.genes, self.tally(group));
-        staging.write_table(folder.join("ranked.tsv"), &ranked::table(genes, &tally, ranking))?;
+        let write_tables = || {
+            let table = ranked::table(genes, &tally, ranking);
+            staging.write_table(folder.join("ranked.tsv"), &table)?;
+            let workbook = folder.join("ranked.xlsx");
+            if options.xlsx {
+                staging.write(workbook, |out| xlsx::write(&table, out))
+            } else {
+                staging.discard(workbook)
+            }
+        };
+        let (tables, report) = rayon::join(write_tables, || self.write_report(staging, folder, group, ranking, &tally));
+        tables.and(report)?;
         let labels = if options.names { &genes.names } else { &genes.ids };
         staging.write_lines(folder.join("selected.txt"), ranking.selected_genes().map(|gene| &labels[gene]))?;
 
@@ -94,6 +110,24 @@ impl Results {
         summary["seconds"] = json!(self.started.elapsed().as_millis() as f64 / 1000.0);
         staging.write_json(folder.join("summary.json"), &self.provenance.summary("select", summary))?;
         Ok(figures)
+    }
+
+    fn write_report(
+        &self,
+        staging: &Staging,
+        folder: &Path,
+        group: &Group,
+        ranking: &Ranking,
+        tally: &Tally,
+    ) -> Result<()> {
+        let mut origin = self.provenance.origin();
+        if self.is_grouped() {
+            origin.name = format!("{}, in {}", group.name, origin.name);
+        }
+        let curves = Curves::of(ranking, self.selection.batches(group), tally);
+        let report = Ranked { genes: &self.selection.census.genes, tally, ranking, curves }.report(&origin);
+        PLOT_NAMES.iter().try_for_each(|name| staging.discard(folder.join(format!("plots/{name}.svg"))))?;
+        staging.write_all(folder, report.files())
     }
 
     fn write_comparison(

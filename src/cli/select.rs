@@ -23,7 +23,7 @@ pub struct Args {
     inputs: Vec<PathBuf>,
 
     /// Folder for ranked.tsv, selected.txt, summary.json and report.html [default: the table to stdout]
-    #[arg(long, short, value_name = "DIR")]
+    #[arg(long, short, value_name = "DIR", required_if_eq("xlsx", "true"))]
     output: Option<PathBuf>,
 
     #[command(flatten)]
@@ -70,11 +70,12 @@ impl SelectOptions {
 
     pub fn select(&self, inputs: &[PathBuf]) -> Result<Results> {
         let started = Instant::now();
-        let (settings, dataset) = (self.settings(), self.data.open(inputs)?);
+        let (mut settings, dataset) = (self.settings(), self.data.open(inputs)?);
         let design = self.design.design(&dataset, self.label.as_deref())?;
+        let mut provenance = Provenance::of(&dataset, &self.data, &self.design);
+        settings.spikes = self.test.capture.read_spikes(dataset.source.genes(), &mut provenance)?;
         let selection = select(&*dataset.source, &design, &dataset.candidates, &settings)
             .map_err(|error| name_input(error, inputs))?;
-        let mut provenance = Provenance::of(&dataset, &self.data, &self.design);
         let cells: u64 = selection.census.strata.iter().map(|stratum| stratum.tally.cells()).sum();
         provenance.dropped.cells_under_min_umis = dataset.source.barcodes().len() - cells as usize;
         Ok(Results { selection, settings, provenance, started })

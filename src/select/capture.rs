@@ -1,6 +1,7 @@
 //! The capture probability that spike-ins show.
 
 use crate::counts::Tally;
+use crate::{Error, Result};
 
 /// One spike-in's known and observed amounts.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +34,18 @@ impl CaptureEstimate {
         let spikes: Vec<Spike> = spikes.iter().map(spike).collect();
         let sum = |amount: fn(&Spike) -> f64| spikes.iter().map(amount).sum::<f64>();
         Self { probability: sum(|spike| spike.mean) / sum(|spike| spike.molecules), spikes }
+    }
+
+    /// The estimate, if the test can assume it.
+    pub fn usable(&self) -> Result<f64> {
+        if self.probability > 0.0 && self.probability < 1.0 {
+            return Ok(self.probability);
+        }
+        Err(Error::Unsuitable(format!(
+            "the spike-ins give a capture probability of {:.3}, which is not between 0 and 1. Check that they were \
+             sequenced and that `molecules` is per cell, or give --capture-prob a number",
+            self.probability
+        )))
     }
 }
 

@@ -1,31 +1,150 @@
-//! The published DDG test (Sparta and colleagues, 2024).
+//! The rankings of `ddg` (Sparta and colleagues, 2024) and `ddg-depth`, and what tells how far to trust them.
 
 use rayon::prelude::*;
+use serde_json::json;
 
-use super::{Cut, Method, Ranking, Settings};
+use super::{CaptureEstimate, Cut, DetectionTest, Method, Null, Ranking, Settings};
+use crate::Result;
 use crate::counts::{Stratum, Tally, Values};
-use crate::stats::binomial::ln_lower_tail;
 
-const DEFAULT_FDR: f64 = 0.01;
+pub const DEFAULT_FDR: f64 = 0.01;
+/// The range over which the paper varies the capture probability.
+pub const CAPTURE_PROBS: [f64; 8] = [0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.8];
+/// With more batches, testing again at each capture probability would hold up the selection.
+const MOST_BATCHES_FOR_CURVE: usize = 12;
+/// A Poisson floor above this share of the selection earns a note.
+const WORRYING_FLOOR: f64 = 0.1;
 
-/// If every cell held the same number of a gene's molecules, each captured with probability c, a cell would show none with
-/// probability (1 - c)^(mean / c). The p-value is the binomial probability of as few detections as were seen.
-pub fn rank(batches: &[Stratum], candidates: &[bool], settings: &Settings) -> Ranking {
-    let tally = Tally::sum(candidates.len(), batches.iter().map(|batch| &batch.tally));
-    let cells = tally.cells();
-    let ln_miss = |total: u64| total as f64 / cells as f64 / settings.capture_prob * (-settings.capture_prob).ln_1p();
-    let test = |(&total, &detected): (&u64, &u32)| match total {
-        0 => (f64::NAN, f64::NAN),
-        _ => (ln_lower_tail(cells, detected.into(), ln_miss(total)), -(cells as f64) * ln_miss(total).exp_m1()),
+/// What a detection test adds to its [`Ranking`].
+#[derive(Clone, Debug)]
+pub struct Detection {
+    pub null: Null,
+    /// The rate that genes are selected at, or would be but for `--top`.
+    pub fdr: f64,
+    /// Each gene's detecting cells under the null.
+    pub expected: Vec<f64>,
+    /// The selected genes that pure Poisson noise would have passed too. Only the published null has such a floor.
+    pub poisson_floor: Option<Vec<u32>>,
+    pub spikes: Option<CaptureEstimate>,
+}
+
+/// The null that `method` tests on these cells, and what the spike-ins say, if there are any.
+pub fn choose_null(method: Method, tally: &Tally, settings: &Settings) -> Result<(Null, Option<CaptureEstimate>)> {
+    let spikes = (!settings.spikes.is_empty()).then(|| CaptureEstimate::new(&settings.spikes, tally));
+    let null = match &spikes {
+        _ if method == Method::DdgDepth => Null::Depth,
+        Some(estimate) if settings.capture_from_spikes => Null::Capture(estimate.usable()?),
+        _ => Null::Capture(settings.capture_prob),
     };
-    let (ln_p, expected): (Vec<f64>, Vec<f64>) = tally.totals.par_iter().zip(&tally.detected).map(test).unzip();
+    Ok((null, spikes))
+}
+
+fn tallies(batches: &[Stratum]) -> Vec<&Tally> {
+    batches.iter().map(|batch| &batch.tally).collect()
+}
+
+/// Ranks by p, then by the detection deficit 1 − D / E.
+pub fn rank(method: Method, batches: &[Stratum], candidates: &[bool], settings: &Settings) -> Result<Ranking> {
+    let tallies = tallies(batches);
+    let whole = Tally::sum(candidates.len(), tallies.iter().copied());
+    let (null, spikes) = choose_null(method, &whole, settings)?;
+    let test = DetectionTest::new(null, &tallies, candidates);
+    let (ln_p, expected) = rayon::join(|| test.ln_p(), || test.expected());
     let deficit: Vec<f64> =
-        expected.iter().zip(&tally.detected).map(|(expected, &seen)| 1.0 - f64::from(seen) / expected).collect();
-    let mut ranking = Ranking::by_p_value(Method::Ddg, ln_p, &deficit, candidates, Cut::new(settings, DEFAULT_FDR));
-    ranking.parameters.insert("capture_prob".to_owned(), settings.capture_prob.into());
+        expected.iter().zip(&whole.detected).map(|(expected, &seen)| 1.0 - f64::from(seen) / expected).collect();
+    let cut = Cut::new(settings, DEFAULT_FDR);
+    let mut ranking = Ranking::by_p_value(method, ln_p, &deficit, candidates, cut);
     ranking.columns = vec![
-        ("expected_detected", Values::Floats(expected).into()),
+        ("expected_detected", Values::Floats(expected.clone()).into()),
         ("detection_deficit", Values::Floats(deficit).into()),
     ];
-    ranking
+
+    let fdr = cut.fdr.unwrap_or(DEFAULT_FDR);
+    if batches.iter().any(|batch| !batch.batch.is_empty()) {
+        let alone = test.batches_selecting(fdr).into_iter().map(i64::from).collect();
+        ranking.columns.push(("batches_selected", Values::Integers(alone).into()));
+        ranking.facts.insert("n_batches".into(), tallies.iter().filter(|tally| tally.cells() > 0).count().into());
+    }
+    let mut poisson_floor = None;
+    if let Null::Capture(capture_prob) = null {
+        ranking.parameters.insert("capture_prob".into(), capture_prob.into());
+        poisson_floor = Some(add_poisson_floor(&mut ranking, &test));
+    }
+    if let Some(estimate) = &spikes {
+        add_spikes(&mut ranking, estimate, null);
+    }
+    ranking.detection = Some(Detection { null, fdr, expected, poisson_floor, spikes });
+    Ok(ranking)
+}
+
+fn add_poisson_floor(ranking: &mut Ranking, test: &DetectionTest) -> Vec<u32> {
+    let selected: Vec<u32> = ranking.selected_genes().map(|gene| gene as u32).collect();
+    let cutoff = ranking.significance.as_ref().zip(selected.last()).map(|(tested, &last)| tested.ln_p[last as usize]);
+    let floor = cutoff.map_or_else(Vec::new, |cutoff| test.poisson_floor(&selected, cutoff));
+    ranking.facts.insert("poisson_floor".into(), floor.len().into());
+    let share = floor.len() as f64 / selected.len() as f64;
+    if share > WORRYING_FLOOR {
+        ranking.notes.push(format!(
+            "{:.0}% of the selected genes would pass this test even as pure Poisson noise. With this many cells, prefer \
+             --method ddg-depth, or take the best genes with --top.",
+            100.0 * share
+        ));
+    }
+    floor
+}
+
+fn add_spikes(ranking: &mut Ranking, estimate: &CaptureEstimate, null: Null) {
+    let (probability, spikes) = (estimate.probability, estimate.spikes.len());
+    let selected = estimate.spikes.iter().filter(|spike| ranking.selected[spike.gene as usize]).count();
+    let applied = null == Null::Capture(probability);
+    let facts = json!({ "capture_prob": probability, "applied": applied, "n_spikes": spikes, "n_selected": selected });
+    ranking.facts.insert("spike_ins".into(), facts);
+    let use_made = match null {
+        _ if applied => ", which the test assumed".to_owned(),
+        Null::Capture(assumed) => format!("; the test assumed {assumed}. To apply it, add --capture-prob spikes"),
+        Null::Depth => String::new(),
+    };
+    ranking.notes.push(format!("{spikes} spike-ins give a capture probability of {probability:.4}{use_made}."));
+    if selected > 0 {
+        ranking
+            .notes
+            .push(format!("The selection holds {selected} of the spike-ins, whose variation can only be technical."));
+    }
+}
+
+/// The curves of a report. They take further tests, so they are worked out only for one.
+#[derive(Clone, Debug)]
+pub struct Curves {
+    /// (mean UMIs per cell, detecting cells) under the null, across the tested genes' means.
+    pub null: Vec<(f64, f64)>,
+    /// (capture probability, genes that pass). Empty for the depth-aware test, and with very many batches.
+    pub capture: Vec<(f64, usize)>,
+}
+
+impl Curves {
+    /// `None` unless a detection test made the ranking.
+    pub fn of(ranking: &Ranking, batches: &[Stratum], whole: &Tally) -> Option<Self> {
+        const STEPS: u32 = 120;
+        let (detection, tallies) = (ranking.detection.as_ref()?, tallies(batches));
+        let is_tested: Vec<bool> = detection.expected.iter().map(|expected| !expected.is_nan()).collect();
+        let totals = || ranking.order[..ranking.tested].iter().map(|&gene| whole.totals[gene as usize]);
+        let [least, most] =
+            [totals().min(), totals().max()].map(|total| total.unwrap_or(1) as f64 / whole.cells() as f64);
+        let means: Vec<f64> =
+            (0..=STEPS).map(|step| least * (most / least).powf(f64::from(step) / f64::from(STEPS))).collect();
+
+        let mut probs = Vec::new();
+        if let Null::Capture(used) = detection.null
+            && tallies.len() <= MOST_BATCHES_FOR_CURVE
+        {
+            probs.extend(CAPTURE_PROBS.into_iter().filter(|&prob| prob != used).chain([used]));
+            probs.sort_by(f64::total_cmp);
+        }
+        let passing =
+            |prob| (prob, DetectionTest::new(Null::Capture(prob), &tallies, &is_tested).selected(detection.fdr).len());
+        Some(Self {
+            null: detection.null.curve(&tallies, &means),
+            capture: probs.into_par_iter().map(passing).collect(),
+        })
+    }
 }

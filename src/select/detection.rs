@@ -18,6 +18,21 @@ pub enum Null {
     Depth,
 }
 
+impl Null {
+    /// (mean, expected detecting cells) for genes of each mean that take the same share of every batch's UMIs.
+    pub fn curve(self, batches: &[&Tally], means: &[f64]) -> Vec<(f64, f64)> {
+        let cells: u64 = batches.iter().map(|batch| batch.cells()).sum();
+        let umis: u64 = batches.iter().map(|batch| batch.depths.umis()).sum();
+        let mut curve: Vec<(f64, f64)> = means.iter().map(|&mean| (mean, 0.0)).collect();
+        for batch in batches.iter().filter(|batch| batch.depths.umis() > 0) {
+            let model = Model::new(self, batch, cells);
+            let total_per_mean = cells as f64 * batch.depths.umis() as f64 / umis as f64;
+            curve.iter_mut().for_each(|(mean, expected)| *expected += model.expected(*mean * total_per_mean));
+        }
+        curve
+    }
+}
+
 /// A null, fitted to the cells of one batch.
 enum Model {
     Capture { cells: u64, ln_miss_per_umi: f64 },
@@ -68,19 +83,20 @@ impl Model {
         Share { expected: self.expected(total as f64), sure, trials }
     }
 
-    /// The ln p of each gene of a batch, NaN where it has no UMI. `wanted` can spare a (T, D) pair the work: it gets 0.
-    fn test_all(&self, batch: &Tally, wanted: impl Fn(u64, u32) -> bool + Sync) -> Vec<f64> {
+    /// The ln p of each gene of a batch, NaN where it is not tested. `wanted` can spare a (T, D) pair the work: it gets 0.
+    fn test_all(&self, batch: &Tally, candidates: &[bool], wanted: impl Fn(u64, u32) -> bool + Sync) -> Vec<f64> {
         // Most genes are rare and share their two numbers with others.
         let (mut pairs, mut positions) = (Vec::new(), HashMap::default());
-        let position = |(&total, &detected): (&u64, &u32)| {
-            (total > 0).then(|| {
+        let position = |((&total, &detected), &is_candidate): ((&u64, &u32), &bool)| {
+            (is_candidate && total > 0).then(|| {
                 *positions.entry((total, detected)).or_insert_with(|| {
                     pairs.push((total, detected));
                     pairs.len() - 1
                 })
             })
         };
-        let of_gene: Vec<Option<usize>> = batch.totals.iter().zip(&batch.detected).map(position).collect();
+        let of_gene: Vec<Option<usize>> =
+            batch.totals.iter().zip(&batch.detected).zip(candidates).map(position).collect();
         let test = |&(total, detected): &(u64, u32)| {
             if wanted(total, detected) { self.ln_p(total, detected.into()) } else { 0.0 }
         };
@@ -97,10 +113,10 @@ struct Batch<'a> {
 }
 
 impl Batch<'_> {
-    fn selected(&self, fdr: f64) -> Vec<u32> {
+    fn selected(&self, candidates: &[bool], fdr: f64) -> Vec<u32> {
         // A sum of trials has its median within 1 of its mean, so at or above the mean p is at least 1/2.
         let may_pass = |total, detected| fdr >= 0.4 || f64::from(detected) < self.model.expected(total as f64);
-        discoveries(&self.model.test_all(self.tally, may_pass), fdr)
+        discoveries(&self.model.test_all(self.tally, candidates, may_pass), fdr)
     }
 }
 
@@ -109,13 +125,13 @@ impl Batch<'_> {
 /// Each batch has its own N, T and null, and the sum of D over batches is tested against the sum of those nulls. So a
 /// gene that differs only between batches is not significant. With one batch this is the plain test.
 pub struct DetectionTest<'a> {
-    genes: usize,
+    candidates: &'a [bool],
     batches: Vec<Batch<'a>>,
 }
 
 impl<'a> DetectionTest<'a> {
-    /// Fits the null to each batch. All must have the same genes, and a capture probability must be inside (0, 1).
-    pub fn new(null: Null, batches: &[&'a Tally]) -> Self {
+    /// Fits the null to each batch. Only `candidates` are tested. A capture probability must be inside (0, 1).
+    pub fn new(null: Null, batches: &[&'a Tally], candidates: &'a [bool]) -> Self {
         let filled: Vec<&Tally> = batches.iter().copied().filter(|batch| batch.cells() > 0).collect();
         let cells = filled.iter().map(|batch| batch.cells()).sum();
         let fit = |&tally: &&'a Tally| {
@@ -127,16 +143,13 @@ impl<'a> DetectionTest<'a> {
             }
             Batch { tally, model, shares }
         };
-        Self {
-            genes: batches.first().map_or(0, |batch| batch.totals.len()),
-            batches: filled.par_iter().map(fit).collect(),
-        }
+        Self { candidates, batches: filled.par_iter().map(fit).collect() }
     }
 
-    /// ln P(as few detecting cells as seen, or fewer) for each gene. NaN marks a gene without UMIs, which is not tested.
+    /// ln P(as few detecting cells as seen, or fewer) for each gene. NaN marks a gene that is not tested.
     pub fn ln_p(&self) -> Vec<f64> {
         if let [only] = &self.batches[..] {
-            return only.model.test_all(only.tally, |_, _| true);
+            return only.model.test_all(only.tally, self.candidates, |_, _| true);
         }
         self.each_gene(|gene| {
             self.ln_p_of(gene, self.batches.iter().map(|batch| u64::from(batch.tally.detected[gene])).sum())
@@ -148,25 +161,23 @@ impl<'a> DetectionTest<'a> {
         let expected = |(batch, total): (&Batch, u64)| {
             batch.shares.get(&total).map_or_else(|| batch.model.expected(total as f64), |share| share.expected)
         };
-        self.each_gene(|gene| self.seen_in(gene).map(expected).fold(0.0, |sum, cells| sum + cells))
+        self.each_gene(|gene| self.seen_in(gene).map(expected).sum())
     }
 
-    /// The detecting cells expected of a gene with `mean` UMIs per cell, if its share of the UMIs is alike in all batches.
-    pub fn expected_at(&self, mean: f64) -> f64 {
-        let sum = |term: &dyn Fn(&Batch) -> f64| self.batches.iter().map(term).sum::<f64>();
-        let share = mean * sum(&|batch| batch.tally.cells() as f64) / sum(&|batch| batch.tally.depths.umis() as f64);
-        sum(&|batch| batch.model.expected(share * batch.tally.depths.umis() as f64))
-    }
-
-    /// The genes selected at `fdr`, in input order. Quicker than [`discoveries`] of [`Self::ln_p`], and the same.
+    /// The genes selected at `fdr`, in input order. Quicker than working out every p-value.
     pub fn selected(&self, fdr: f64) -> Vec<u32> {
-        if let [only] = &self.batches[..] { only.selected(fdr) } else { discoveries(&self.ln_p(), fdr) }
+        if let [only] = &self.batches[..] {
+            only.selected(self.candidates, fdr)
+        } else {
+            discoveries(&self.ln_p(), fdr)
+        }
     }
 
     /// In how many batches each gene is selected when that batch is tested alone.
     pub fn batches_selecting(&self, fdr: f64) -> Vec<u32> {
-        let mut counts = vec![0; self.genes];
-        let selections: Vec<Vec<u32>> = self.batches.par_iter().map(|batch| batch.selected(fdr)).collect();
+        let mut counts = vec![0; self.candidates.len()];
+        let selections: Vec<Vec<u32>> =
+            self.batches.par_iter().map(|batch| batch.selected(self.candidates, fdr)).collect();
         selections.into_iter().flatten().for_each(|gene| counts[gene as usize] += 1);
         counts
     }
@@ -185,8 +196,12 @@ impl<'a> DetectionTest<'a> {
         selected.par_iter().with_min_len(256).copied().filter(passes).collect()
     }
 
-    fn each_gene(&self, value: impl Fn(usize) -> f64 + Sync + Send) -> Vec<f64> {
-        (0..self.genes).into_par_iter().with_min_len(256).map(value).collect()
+    /// NaN for a gene that is no candidate or has no UMI.
+    fn each_gene(&self, value: impl Fn(usize) -> f64 + Sync) -> Vec<f64> {
+        let value = |gene: usize| {
+            if self.candidates[gene] && self.seen_in(gene).next().is_some() { value(gene) } else { f64::NAN }
+        };
+        (0..self.candidates.len()).into_par_iter().with_min_len(256).map(value).collect()
     }
 
     /// The batches that have UMIs of a gene, with their number.
@@ -209,7 +224,6 @@ impl<'a> DetectionTest<'a> {
         }
         let beyond_sure = detected.saturating_sub(sure);
         match uncertain[..] {
-            [] if sure == 0 => f64::NAN,
             [(batch, total, sure)] => batch.model.ln_p(total, beyond_sure + sure),
             _ => saddlepoint::ln_lower_tail(&trials, beyond_sure),
         }
@@ -217,7 +231,7 @@ impl<'a> DetectionTest<'a> {
 }
 
 /// The genes that Benjamini and Hochberg's rule selects at `fdr`, in input order. NaN marks an untested gene.
-pub fn discoveries(ln_p: &[f64], fdr: f64) -> Vec<u32> {
+fn discoveries(ln_p: &[f64], fdr: f64) -> Vec<u32> {
     let Some(cutoff) = fdr::cutoff(ln_p.iter().copied().filter(|value| !value.is_nan()), fdr) else {
         return Vec::new();
     };
@@ -230,6 +244,10 @@ mod tests {
 
     const NULLS: [Null; 2] = [Null::Capture(0.05), Null::Depth];
 
+    fn fit<'a>(null: Null, batches: &[&'a Tally]) -> DetectionTest<'a> {
+        DetectionTest::new(null, batches, &[true; 3][..batches[0].totals.len()])
+    }
+
     /// 1,000 equally deep cells and the given (T, D) of each gene.
     fn tally(genes: &[(u64, u32)]) -> Tally {
         let (totals, detected) = genes.iter().copied().unzip();
@@ -241,8 +259,8 @@ mod tests {
         let (low, high) = (tally(&[(100, 95), (1000, 400), (0, 0)]), tally(&[(3000, 951), (1000, 400), (0, 0)]));
         let pooled = Tally::sum(3, [&low, &high]);
         for null in NULLS {
-            assert_eq!(discoveries(&DetectionTest::new(null, &[&pooled]).ln_p(), 0.01), [0, 1]);
-            let stratified = DetectionTest::new(null, &[&low, &high]);
+            assert_eq!(discoveries(&fit(null, &[&pooled]).ln_p(), 0.01), [0, 1]);
+            let stratified = fit(null, &[&low, &high]);
             let ln_p = stratified.ln_p();
             assert!(ln_p[0].exp() > 0.2 && ln_p[1] < -100.0 && ln_p[2].is_nan(), "{ln_p:?}");
             assert_eq!(stratified.batches_selecting(0.01), [0, 2, 0]);
@@ -253,9 +271,9 @@ mod tests {
     fn batches_that_lack_a_gene_change_nothing_for_it() {
         let (full, lacking) = (tally(&[(700, 450), (2, 1), (1, 1)]), tally(&[(0, 0); 3]));
         for null in NULLS {
-            let plain = DetectionTest::new(null, &[&full]);
+            let plain = fit(null, &[&full]);
             for other in [&lacking, &Tally::empty(3)] {
-                let stratified = DetectionTest::new(null, &[other, &full]);
+                let stratified = fit(null, &[other, &full]);
                 assert_eq!(stratified.ln_p(), plain.ln_p());
                 assert_eq!(stratified.expected(), plain.expected());
             }
@@ -265,15 +283,15 @@ mod tests {
     #[test]
     fn a_lone_umi_is_no_evidence_under_the_depth_null() {
         let (full, lone) = (tally(&[(700, 450), (1, 1)]), tally(&[(1, 1), (1, 1)]));
-        let plain = DetectionTest::new(Null::Depth, &[&full]).ln_p();
-        assert_eq!(DetectionTest::new(Null::Depth, &[&full, &lone]).ln_p(), [plain[0], 0.0]);
+        let plain = fit(Null::Depth, &[&full]).ln_p();
+        assert_eq!(fit(Null::Depth, &[&full, &lone]).ln_p(), [plain[0], 0.0]);
     }
 
     #[test]
     fn poisson_noise_passes_the_published_test_only_in_many_cells() {
         for (cells, floor) in [(1000, 0), (1_000_000, 1)] {
             let batch = Tally { totals: vec![cells], detected: vec![10], depths: [(9, cells)].into_iter().collect() };
-            let test = DetectionTest::new(Null::Capture(0.05), &[&batch]);
+            let test = fit(Null::Capture(0.05), &[&batch]);
             assert_eq!(test.poisson_floor(&[0], 0.01f64.ln()).len(), floor);
         }
     }

@@ -1,7 +1,9 @@
 //! Ranks and selects genes: counts in, a [`Ranking`] for each group and method out.
 
+mod capture;
 mod consensus;
 mod ddg;
+mod detection;
 mod guard;
 mod method;
 mod ranking;
@@ -10,7 +12,10 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+pub use capture::{CaptureEstimate, Spike};
 pub use consensus::{Consensus, ConsensusGene, Standing};
+pub use ddg::{CAPTURE_PROBS, Curves, DEFAULT_FDR, Detection, choose_null};
+pub use detection::{DetectionTest, Null};
 pub use guard::check_counts;
 pub use method::Method;
 pub use ranking::{Cut, Ranking, Significance};
@@ -22,6 +27,10 @@ use crate::counts::{Census, Factor, Source, Strata, Stratum, Survey};
 pub struct Settings {
     pub methods: Vec<Method>,
     pub capture_prob: f64,
+    /// Each spike-in's position among the genes, and its molecules per cell.
+    pub spikes: Vec<(u32, f64)>,
+    /// Assume the capture probability that the spike-ins show, in place of `capture_prob`.
+    pub capture_from_spikes: bool,
     /// `None` for each method's own default.
     pub fdr: Option<f64>,
     pub top: Option<usize>,
@@ -32,7 +41,16 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { methods: vec![Method::Ddg], capture_prob: 0.05, fdr: None, top: None, min_umis: 0, all_barcodes: false }
+        Self {
+            methods: vec![Method::Ddg],
+            capture_prob: 0.05,
+            spikes: Vec::new(),
+            capture_from_spikes: false,
+            fdr: None,
+            top: None,
+            min_umis: 0,
+            all_barcodes: false,
+        }
     }
 }
 
@@ -77,11 +95,13 @@ pub fn select_from_census(census: Census, candidates: &[bool], settings: &Settin
     let rank_group = |strata: Range<usize>| {
         let batches = &census.strata[strata.clone()];
         let rank = |method: &Method| match method {
-            Method::Ddg => ddg::rank(batches, candidates, settings),
+            Method::Ddg | Method::DdgDepth => ddg::rank(*method, batches, candidates, settings),
         };
-        Group { name: batches[0].group.clone(), rankings: settings.methods.iter().map(rank).collect(), strata }
+        let rankings = settings.methods.iter().map(rank).collect::<Result<_>>()?;
+        Ok(Group { name: batches[0].group.clone(), rankings, strata })
     };
-    let groups = group_ranges(&census).into_par_iter().map(rank_group).collect();
+    let groups = group_ranges(&census).into_par_iter().map(rank_group).collect::<Vec<Result<Group>>>();
+    let groups = groups.into_iter().collect::<Result<_>>()?;
     Ok(Selection { census, groups })
 }
 

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde_json::{Map, Value};
 
-use super::{Method, Settings};
+use super::{Detection, Method, Settings};
 use crate::counts::Column;
 use crate::stats::fdr::benjamini_hochberg;
 
@@ -18,6 +18,7 @@ pub struct Ranking {
     /// The method's own statistic.
     pub score: Vec<f64>,
     pub significance: Option<Significance>,
+    pub detection: Option<Detection>,
     /// Further columns of the table.
     pub columns: Vec<(&'static str, Column)>,
     /// The settings that shaped the result, defaults included.
@@ -65,6 +66,7 @@ impl Ranking {
             selected,
             score,
             significance: None,
+            detection: None,
             columns: Vec::new(),
             parameters,
             facts,

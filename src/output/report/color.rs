@@ -6,6 +6,8 @@ pub const ACCENT: &str = "#d1491f";
 pub const BLUE: &str = "#1f6fb2";
 /// The background of genes or cells that are not of interest.
 pub const MUTED: &str = "#9aa3ad";
+/// Bars that other bars are drawn over.
+pub const PALE: &str = "#c5ccd4";
 /// Text, axes and fitted curves.
 pub const INK: &str = "#1d242c";
 

@@ -4,7 +4,7 @@ use askama::Template;
 
 use super::format;
 use super::plot::Plot;
-use super::table::{PAGE_ROWS, Table};
+use super::table::{MOST_BYTES, PAGE_ROWS, Table};
 
 /// A drawn plot with its title and caption.
 #[derive(Debug)]
@@ -99,8 +99,14 @@ impl Report {
         self.blocks.push(Block::Figure(figure));
     }
 
-    /// Adds a table.
-    pub fn table(&mut self, table: Table) {
+    /// Adds a table, with as many rows as the figures and tables before it leave room for.
+    pub fn table(&mut self, mut table: Table) {
+        let bytes = |block: &Block| match block {
+            Block::Figure(figure) => figure.svg.len() + figure.hover_json.len(),
+            Block::Table(table) => table.running_bytes().last().unwrap_or(0),
+            _ => 0,
+        };
+        table.cut_to(MOST_BYTES.saturating_sub(self.blocks.iter().map(bytes).sum()).max(MOST_BYTES / 8));
         self.blocks.push(Block::Table(table));
     }
 

@@ -4,8 +4,8 @@ use super::format;
 
 /// The rows shown at a time. The first page is plain HTML, for viewers that run no scripts.
 pub(super) const PAGE_ROWS: usize = 20;
-/// Rows beyond this many bytes are left out, to keep a report under a megabyte.
-const MOST_BYTES: usize = 640_000;
+/// What tables and figures may take together, to keep a report under a megabyte.
+pub(super) const MOST_BYTES: usize = 950_000;
 
 /// A column's heading, and whether it sorts by value.
 #[derive(Debug, Clone)]
@@ -38,7 +38,7 @@ pub struct Table {
 }
 
 impl Table {
-    /// Takes rows, the most important first, until the table holds about 640 kB. The page says how many are left out.
+    /// Takes rows, the most important first. Those that would take the page past a megabyte are left out, and it says so.
     pub fn new(
         title: impl Into<String>,
         columns: impl IntoIterator<Item = Column>,
@@ -52,7 +52,7 @@ impl Table {
                 *cell = format::printable(cell);
             }
             let row = cells.join("\t");
-            bytes += row.len() + cells.len() + 2;
+            bytes += row.len();
             rows.push(row);
         }
         let left_out = match rest.size_hint() {
@@ -65,6 +65,20 @@ impl Table {
     /// Adds a sentence or two on how to read the table.
     pub fn caption(self, text: impl Into<String>) -> Self {
         Self { caption: text.into(), ..self }
+    }
+
+    /// About how many bytes the first 1, 2, 3… rows add to the page.
+    pub(super) fn running_bytes(&self) -> impl Iterator<Item = usize> {
+        self.rows.iter().scan(0, |bytes, row| {
+            *bytes += row.len() + self.columns.len() + 2;
+            Some(*bytes)
+        })
+    }
+
+    pub(super) fn cut_to(&mut self, bytes: usize) {
+        let kept = self.running_bytes().take_while(|&taken| taken <= bytes).count();
+        self.left_out += self.rows.len() - kept;
+        self.rows.truncate(kept);
     }
 
     pub(super) fn first_page(&self) -> Vec<Vec<(&str, &Column)>> {

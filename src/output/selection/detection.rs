@@ -1,0 +1,77 @@
+//! The figures that only the two detection tests have.
+
+use super::super::report::{Axis, Figure, Line, Plot, Points, Rule, color, format};
+use super::Ranked;
+use crate::select::Null;
+
+/// The paper's plot of detection against mean.
+pub fn signature(ranked: &Ranked) -> Option<Figure> {
+    let (detection, curves, mean) = (ranked.ranking.detection.as_ref()?, ranked.curves.as_ref()?, ranked.means());
+    let (legend, null) = match detection.null {
+        Null::Capture(prob) => (
+            format!("Expected at {} capture", format::percent(prob)),
+            "if every cell held the same number of its molecules",
+        ),
+        Null::Depth => ("Expected from depth alone".into(), "if its UMIs fell on cells in proportion to their depth"),
+    };
+    let plot = Plot::new(Axis::log("Mean UMIs per cell"), Axis::linear("Cells in which the gene is detected"))
+        .with_all(ranked.cloud(|gene| (mean(gene), ranked.tally.detected[gene].into()), 25))
+        .with(Line::new(curves.null.iter().copied()).legend(legend))
+        .wide()
+        .height(470);
+    let mut caption = format!(
+        "Each dot is a gene; hover to name it. The curve is where a gene would lie {null}. Genes well below it have \
+         their UMIs packed into few cells, as markers of a cell type do."
+    );
+    if ranked.ranking.facts.contains_key("n_batches") {
+        caption += " Each batch has its own null, so a gene that differs only between batches lies low but stays grey.";
+    }
+    Some(Figure::new("detection", "Detection against mean", caption, &plot))
+}
+
+pub fn deficit(ranked: &Ranked) -> Option<Figure> {
+    let (expected, mean) = (&ranked.ranking.detection.as_ref()?.expected, ranked.means());
+    let place = |gene| (mean(gene), 1.0 - f64::from(ranked.tally.detected[gene]) / expected[gene]);
+    let plot = Plot::new(Axis::log("Mean UMIs per cell"), Axis::linear("Detection deficit").percent())
+        .with_all(ranked.cloud(place, 8))
+        .with(Rule::at_y(0.0));
+    let caption = "The deficit is the share of expected cells in which a gene is missing. Markers of rare cell types stand \
+                   high on the left. Selected genes near 0 are significant, but their effect is small.";
+    Some(Figure::new("deficit", "Size of the effect", caption, &plot))
+}
+
+pub fn capture(ranked: &Ranked) -> Option<Figure> {
+    let detection = ranked.ranking.detection.as_ref()?;
+    let curve = Some(&ranked.curves.as_ref()?.capture).filter(|curve| !curve.is_empty())?;
+    let Null::Capture(used) = detection.null else { return None };
+    let estimate = detection.spikes.iter().map(|spikes| spikes.probability).filter(|&estimate| estimate != used);
+    let genes = Axis::linear(format!("Genes with q ≤ {}", detection.fdr)).starting_at(0.0);
+    let plot =
+        Plot::new(Axis::log("Assumed capture probability").percent(), genes)
+            .with(Rule::at_x(used).legend(format!("Used ({})", format::percent(used))))
+            .with_all(estimate.map(|prob| {
+                Rule::at_x(prob).color(color::BLUE).legend(format!("Spike-ins ({})", format::percent(prob)))
+            }))
+            .with(Line::new(curve.iter().map(|&(prob, genes)| (prob, genes as f64))).color(color::ACCENT).markers());
+    let caption = "A higher capture probability leaves less room for sampling noise, so more genes pass. Where the curve is \
+                   flat around the value used, the selection does not hinge on it.";
+    Some(Figure::new("capture", "Dependence on capture probability", caption, &plot))
+}
+
+pub fn spikes(ranked: &Ranked) -> Option<Figure> {
+    let estimate = ranked.ranking.detection.as_ref()?.spikes.as_ref()?;
+    let layer = |selected: bool| {
+        let spikes = estimate.spikes.iter().filter(|spike| ranked.ranking.selected[spike.gene as usize] == selected);
+        Points::named(spikes.map(|spike| (spike.molecules, spike.mean, &ranked.genes.names[spike.gene as usize])))
+    };
+    let molecules = || estimate.spikes.iter().map(|spike| spike.molecules);
+    let ends = [molecules().reduce(f64::min)?, molecules().reduce(f64::max)?];
+    let fit = Line::new(ends.map(|molecules| (molecules, molecules * estimate.probability)));
+    let plot = Plot::new(Axis::log("Molecules added per cell"), Axis::log("Mean UMIs per cell"))
+        .with(layer(false).color(color::BLUE).legend("Spike-in"))
+        .with(layer(true).color(color::ACCENT).legend("Selected spike-in"))
+        .with(fit.legend(format!("{}% capture", format::number(100.0 * estimate.probability))));
+    let caption = "Spike-ins should follow the line. The estimate is only as good as the amounts given, and a cell's own \
+                   RNA may be captured at another rate.";
+    Some(Figure::new("spikes", "Capture of spike-ins", caption, &plot))
+}
