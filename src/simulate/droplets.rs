@@ -57,7 +57,7 @@ pub struct Droplets {
 impl Droplets {
     /// Checks the options and draws the types' expression profiles.
     pub fn new(options: &DropletOptions) -> Result<Self, OutOfRange> {
-        check_range("number of cells", options.cells as f64, 1.0, f64::from(u32::MAX))?;
+        check_range("number of cells", options.cells as f64, 1.0, crate::counts::MAX_CELLS as f64)?;
         check_range("number of genes", options.genes as f64, 1.0, 1e6)?;
         check_range("number of cell types", options.types as f64, 1.0, 100.0)?;
         check_range("median depth", options.depth, 1.0, 1e6)?;

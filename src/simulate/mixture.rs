@@ -42,7 +42,7 @@ pub struct Mixture {
 impl Mixture {
     /// Checks the options.
     pub fn new(options: &MixtureOptions) -> Result<Self, OutOfRange> {
-        check_range("number of cells", options.cells as f64, 1.0, f64::from(u32::MAX))?;
+        check_range("number of cells", options.cells as f64, 1.0, crate::counts::MAX_CELLS as f64)?;
         check_range("capture probability", options.capture_prob, 0.0, 1.0)?;
         Ok(Self { options: options.clone() })
     }

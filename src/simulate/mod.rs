@@ -3,9 +3,11 @@
 //! Every cell has a random stream of its own, so any cell can be drawn alone, in any order and on any thread.
 
 mod droplets;
+mod labelled;
 mod mixture;
 
 pub use droplets::{DropletOptions, Droplets};
+pub use labelled::Labelled;
 pub use mixture::{Mixture, MixtureOptions};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
@@ -68,7 +70,7 @@ fn check_range(name: &'static str, found: f64, least: f64, most: f64) -> Result<
 }
 
 /// One of the independent random streams of a seed.
-fn stream(seed: u64, number: u64) -> ChaCha8Rng {
+pub(crate) fn stream(seed: u64, number: u64) -> ChaCha8Rng {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     random.set_stream(number);
     random
