@@ -1,0 +1,153 @@
+//! The tables and the report of `ddg stability`.
+
+use std::f64::consts::LN_10;
+
+use super::Table;
+use super::report::{self, Axis, Column, Figure, Histogram, Line, Plot, Report, color, format};
+use super::selection::{Origin, as_options};
+use crate::counts::Genes;
+use crate::stability::{Condition, Stability, Study};
+use crate::stats::interval::MeanInterval;
+
+const RESAMPLED: [Study; 2] = [Study::Thinning, Study::Subsampling];
+
+type Measure = fn(&Condition) -> MeanInterval;
+const SIZE: Measure = |condition| condition.size;
+const RECOVERY: Measure = |condition| condition.recovery;
+const PRECISION: Measure = |condition| condition.precision;
+
+/// `stability.tsv`: a row for each level of each study.
+pub fn conditions(stability: &Stability) -> Table<'_> {
+    let rows = &stability.conditions;
+    let table = Table::new(rows.len())
+        .column("study", |row| rows[row].study.name())
+        .column("level", |row| rows[row].level)
+        .column("repeats", |row| rows[row].repeats)
+        .column("cells", |row| rows[row].cells)
+        .column("genes_tested", |row| rows[row].genes_tested);
+    [("size", SIZE), ("recovery", RECOVERY), ("precision", PRECISION)].into_iter().fold(
+        table,
+        |table, (name, measure)| {
+            table
+                .column(name, move |row| measure(&rows[row]).mean)
+                .column(format!("{name}_low"), move |row| measure(&rows[row]).low)
+                .column(format!("{name}_high"), move |row| measure(&rows[row]).high)
+        },
+    )
+}
+
+/// `gene_frequency.tsv`: how often each gene of `order` is selected, in each study and at each level.
+pub fn frequencies<'a>(stability: &'a Stability, genes: &'a Genes, order: &'a [usize]) -> Table<'a> {
+    let mut table = Table::new(order.len())
+        .column("gene_id", |row| &genes.ids[order[row]])
+        .column("gene_name", |row| &genes.names[order[row]])
+        .column("log10_p", |row| stability.ln_p[order[row]] / LN_10)
+        .column("selected", |row| stability.reference[order[row]]);
+    for study in [Study::Capture, Study::Thinning, Study::Subsampling] {
+        table = table.column(study.name(), move |row| stability.frequency(study, order[row]));
+    }
+    stability.conditions.iter().fold(table, |table, condition| {
+        table.column(format!("{}_{}", condition.study.name(), condition.level), |row| condition.frequency[order[row]])
+    })
+}
+
+pub fn report(stability: &Stability, genes: &Genes, order: &[usize], origin: &Origin) -> Report {
+    let selected: Vec<usize> = order.iter().copied().filter(|&gene| stability.reference[gene]).collect();
+    let mut report = Report::new("Stability of the selection", &origin.name);
+    report.headline(format::count(selected.len()), "genes selected on the whole data");
+    for (study, noun) in RESAMPLED.into_iter().zip(["UMIs", "cells"]) {
+        let nearest_half =
+            stability.study(study).min_by(|a, b| (a.level - 0.5).abs().total_cmp(&(b.level - 0.5).abs()));
+        if let Some(half) = nearest_half {
+            let meaning = format!("of them found again with {:.0}% of the {noun}", 100.0 * half.level);
+            report.headline(format::percent(half.recovery.mean), meaning);
+        }
+    }
+    if selected.is_empty() {
+        report.warning("No gene is selected on the whole data, so there is nothing to recover.");
+    }
+    for study in [Study::Capture, Study::Thinning, Study::Subsampling] {
+        add_study(&mut report, stability, study, selected.len());
+    }
+
+    report.heading("Gene by gene");
+    RESAMPLED.into_iter().for_each(|study| report.figure(frequency_figure(stability, study, &selected)));
+    let columns = [Column::number("Rank"), Column::text("Gene"), Column::text("Id"), Column::number("p-value")];
+    let columns = columns.into_iter().chain(["With fewer UMIs", "With fewer cells"].map(Column::number));
+    let row = |(rank, &gene): (usize, &usize)| {
+        let mut row = vec![(rank + 1).to_string(), genes.names[gene].into(), genes.ids[gene].into()];
+        row.push(format::probability(stability.ln_p[gene]));
+        row.extend(RESAMPLED.map(|study| format::percent(stability.frequency(study, gene))));
+        row
+    };
+    let table = report::Table::new("The selected genes", columns, selected.iter().enumerate().map(row));
+    report.table(
+        table.caption("The last two columns give the share of all levels and repeats that select the gene again."),
+    );
+    report.heading("How this was made");
+    report.facts("Data", origin.facts.iter().cloned());
+    report.facts("Parameters", as_options(&origin.parameters));
+    report
+}
+
+fn add_study(report: &mut Report, stability: &Stability, study: Study, reference_size: usize) {
+    let conditions = stability.study(study);
+    if conditions.clone().next().is_none() {
+        return;
+    }
+    let (heading, axis, size_caption) = match study {
+        Study::Capture => (
+            "Another capture probability",
+            Axis::log("Assumed capture probability"),
+            "The same counts, tested again. Where the curve is flat, the assumption hardly matters.",
+        ),
+        Study::Thinning => (
+            "Fewer UMIs",
+            Axis::linear("UMIs kept").starting_at(0.0),
+            "Each UMI is kept or lost at random, as in a shallower run. A curve that still climbs at 100% says that \
+             deeper sequencing would select more genes.",
+        ),
+        Study::Subsampling => (
+            "Fewer cells",
+            Axis::linear("Cells kept").starting_at(0.0),
+            "Cells are drawn without replacement. A curve that still climbs at 100% says that more cells would select \
+             more genes.",
+        ),
+    };
+    // Resampling that keeps everything gives the reference set itself.
+    let line = |measure: Measure, whole: f64| {
+        let whole = (study != Study::Capture).then_some((1.0, MeanInterval { mean: whole, low: whole, high: whole }));
+        let points = conditions.clone().map(|condition| (condition.level, measure(condition))).chain(whole);
+        let band = points.clone().map(|(_, value)| (value.low, value.high));
+        Line::new(points.map(|(level, value)| (level, value.mean))).band(band).markers()
+    };
+    let plot = |y: Axis| Plot::new(axis.clone().percent(), y).height(300);
+    let sizes = plot(Axis::linear("Genes selected").starting_at(0.0))
+        .with(line(SIZE, reference_size as f64).color(color::ACCENT));
+    let itself = if reference_size > 0 { 1.0 } else { f64::NAN };
+    let overlaps = plot(Axis::linear("Share of genes").percent().range(0.0, 1.0))
+        .with(line(RECOVERY, itself).color(color::BLUE).legend("Recovery"))
+        .with(line(PRECISION, itself).color(color::series(2)).legend("Precision"));
+    let mut caption = String::from(
+        "Recovery is the share of the original genes that are selected again; precision is the share of the new \
+         selection that was in the original.",
+    );
+    if study != Study::Capture {
+        caption += " Bands are 95% intervals of the mean over repeats.";
+    }
+    report.heading(heading);
+    report.figure(Figure::new(&format!("{}-size", study.name()), "Size of the selection", size_caption, &sizes));
+    report.figure(Figure::new(&format!("{}-overlap", study.name()), "Overlap with the original", caption, &overlaps));
+}
+
+fn frequency_figure(stability: &Stability, study: Study, selected: &[usize]) -> Figure {
+    // The nudge keeps a frequency that falls on an edge out of the bin below.
+    let frequencies = selected.iter().map(|&gene| ((stability.frequency(study, gene) + 1e-9).min(1.0), 1.0));
+    let plot =
+        Plot::new(Axis::linear("Selected again in").percent().range(0.0, 1.0), Axis::linear("Genes").starting_at(0.0))
+            .with(Histogram::of(Histogram::even_edges(0.0, 1.0, 10), frequencies))
+            .height(300);
+    let title = if study == Study::Thinning { "With fewer UMIs" } else { "With fewer cells" };
+    let caption = "Over all levels and repeats. Genes on the right are robust; those on the left only just pass.";
+    Figure::new(&format!("{}-frequency", study.name()), title, caption, &plot)
+}
