@@ -20,8 +20,10 @@ pub mod counts;
 pub mod error;
 pub mod input;
 pub mod output;
+pub mod scratch;
 pub mod select;
 pub mod simulate;
+pub mod stability;
 pub mod stats;
 
 pub use error::{Error, Result};

@@ -1,17 +1,24 @@
 //! The command line: one file for each command, which takes its options, reads, computes and writes.
 
+mod batch;
 mod console;
+mod inspect;
+mod manual;
 mod options;
 mod provenance;
 mod results;
 mod select;
+mod simulate;
+mod stability;
+mod subset;
+mod tally;
 
 use std::io;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::console::Console;
 
@@ -46,6 +53,14 @@ Examples:
 #[derive(Subcommand)]
 enum Command {
     Select(select::Args),
+    Inspect(inspect::Args),
+    Subset(subset::Args),
+    Batch(batch::Args),
+    Tally(tally::Args),
+    Stability(stability::Args),
+    Simulate(simulate::Args),
+    Completions(manual::Completions),
+    Man(manual::Man),
 }
 
 /// What every command is given beside its own options.
@@ -70,6 +85,24 @@ pub fn main() -> ExitCode {
     }
 }
 
+/// Ends with exit code 2, for a misuse that clap cannot see.
+fn usage_error(message: impl std::fmt::Display) -> ! {
+    Cli::command().error(clap::error::ErrorKind::ArgumentConflict, message).exit()
+}
+
+/// Ctrl-C, or a scheduler's time limit, removes unfinished files and then ends the process as the signal would have.
+#[cfg(unix)]
+fn clean_up_on_signals() -> io::Result<()> {
+    use signal_hook::consts::{SIGINT, SIGTERM};
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
+    std::thread::Builder::new().spawn(move || {
+        for signal in signals.forever() {
+            scddg::scratch::remove_all_and(|| drop(signal_hook::low_level::emulate_default_handler(signal)));
+        }
+    })?;
+    Ok(())
+}
+
 fn run(cli: Cli) -> Result<()> {
     const MAX_THREADS: usize = 1024;
     let allotted = || std::env::var("SLURM_CPUS_PER_TASK").ok()?.trim().parse().ok();
@@ -77,8 +110,18 @@ fn run(cli: Cli) -> Result<()> {
     // This thread is one of the pool's, so that no more than were asked for are ever busy.
     let threads = threads.map_or(1, NonZeroUsize::get).min(MAX_THREADS);
     rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
+    #[cfg(unix)]
+    clean_up_on_signals()?;
     let context = Context { console: Console::new(cli.quiet), seed: cli.seed };
     match cli.command {
         Command::Select(args) => args.run(&context),
+        Command::Inspect(args) => args.run(&context),
+        Command::Subset(args) => args.run(&context),
+        Command::Batch(args) => args.run(&context),
+        Command::Tally(args) => args.run(&context),
+        Command::Completions(args) => args.run(),
+        Command::Man(args) => args.run(),
+        Command::Stability(args) => args.run(&context),
+        Command::Simulate(args) => args.run(&context),
     }
 }

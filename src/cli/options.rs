@@ -110,6 +110,7 @@ impl DataOptions {
             barcodes: self.barcodes.clone(),
             skip: self.skip.clone(),
             known_cells: self.cell_metadata.clone().or_else(|| self.cells.clone()),
+            takes_any: false,
             meter: self.meter.clone(),
         }
     }

@@ -6,13 +6,13 @@ use scddg::error::listed;
 use scddg::input::{About, Dataset, Dropped, sample_name};
 use scddg::output::report::format::count;
 use scddg::output::selection::Origin;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::console::Console;
 use super::options::{DataOptions, DesignOptions};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Provenance {
     /// The options that chose and divided the genes and cells.
     pub parameters: Map<String, Value>,
@@ -25,7 +25,7 @@ pub struct Provenance {
 }
 
 impl Provenance {
-    pub fn of(dataset: &Dataset, data: &DataOptions, design: &DesignOptions) -> Self {
+    pub fn parameters(data: &DataOptions, design: &DesignOptions) -> Map<String, Value> {
         let shown = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
         let parameters = json!({
             "group_by": design.group_by, "batch_by": design.batch_by, "cell_metadata": shown(&data.cell_metadata),
@@ -33,6 +33,10 @@ impl Provenance {
             "exclude": data.exclude, "include": data.include, "feature_type": data.feature_type, "genome": data.genome,
             "shared_genes": data.shared_genes, "layer": data.layer, "round": data.round, "skip": data.skip,
         });
+        parameters.as_object().cloned().unwrap_or_default()
+    }
+
+    pub fn of(dataset: &Dataset, data: &DataOptions, design: &DesignOptions) -> Self {
         let inputs: Vec<About> = dataset.members.iter().map(|member| member.about.clone()).collect();
         let of_input = |about: &About, note: &String| {
             if inputs.len() > 1 { format!("{}: {note}", about.path.display()) } else { note.clone() }
@@ -42,7 +46,7 @@ impl Provenance {
             .flat_map(|about| about.notes.iter().map(move |note| of_input(about, note)))
             .chain(dataset.notes.clone());
         Self {
-            parameters: parameters.as_object().cloned().unwrap_or_default(),
+            parameters: Self::parameters(data, design),
             notes: notes.collect(),
             inputs,
             dropped: dataset.dropped.clone(),

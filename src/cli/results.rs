@@ -1,16 +1,16 @@
 //! Lays out the files of a selection: a folder for each method and each group, where there are several.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 
 use rayon::prelude::*;
 use scddg::Result;
 use scddg::counts::Tally;
-use scddg::output::comparison::{Comparison, Figures, Set};
+use scddg::output::comparison::{Comparison, Figures, Part, Set};
 use scddg::output::report::format::count;
 use scddg::output::selection::{PLOT_NAMES, Ranked};
-use scddg::output::{Staging, folder_names, ranked, xlsx};
+use scddg::output::{Staging, folder_names, multiqc, ranked, xlsx};
 use scddg::select::{Consensus, Curves, Group, Ranking, Selection, Settings};
 use serde_json::json;
 
@@ -26,6 +26,10 @@ pub struct OutputOptions {
     /// Also write ranked.xlsx, in which a spreadsheet cannot turn SEPT2 into a date
     #[arg(long)]
     pub xlsx: bool,
+
+    /// The sample's name for MultiQC, whose file is then NAME_mqc.json [default: the input's name, in ddg_mqc.json]
+    #[arg(long, value_name = "NAME")]
+    pub sample_name: Option<String>,
 }
 
 pub struct Results {
@@ -57,24 +61,48 @@ impl Results {
         ranked::table(&self.selection.census.genes, &self.tally(group), &group.rankings[0]).write_tsv(out)
     }
 
-    /// Returns the figures of each method, for each group.
-    pub fn write(&self, staging: &Staging, options: &OutputOptions) -> Result<Vec<Vec<Figures>>> {
+    /// Returns what it wrote for each method, by group.
+    pub fn write(&self, staging: &Staging, options: &OutputOptions) -> Result<Vec<Vec<Part>>> {
         let groups = &self.selection.groups;
         let group_folders = folder_names(groups.iter().map(|group| group.name.as_str()));
         let write_method = |method: usize| {
             let folder = method_folder(&self.settings, method);
             let write_group = |(group, name): (&Group, &String)| {
-                let folder = if self.is_grouped() { folder.join(name) } else { folder.clone() };
-                self.write_ranking(staging, &folder, group, &group.rankings[method], options)
+                let folder = joined(folder, if self.is_grouped() { name } else { "" });
+                let figures =
+                    self.write_ranking(staging, Path::new(&folder), group, &group.rankings[method], options)?;
+                Ok(Part { group: group.name.clone(), folder, figures })
             };
-            let figures: Vec<Figures> =
-                groups.par_iter().zip(&group_folders).map(write_group).collect::<Result<_>>()?;
+            let parts: Vec<Part> = groups.par_iter().zip(&group_folders).map(write_group).collect::<Result<_>>()?;
             if self.is_grouped() {
-                self.write_comparison(staging, &folder, method, &group_folders, &figures)?;
+                self.write_comparison(staging, Path::new(folder), method, &group_folders, &parts)?;
             }
-            Ok(figures)
+            Ok(parts)
         };
-        (0..self.settings.methods.len()).map(write_method).collect()
+        let parts = (0..self.settings.methods.len()).map(write_method).collect::<Result<Vec<_>>>()?;
+        self.write_for_multiqc(staging, options, &parts)?;
+        if parts.len() > 1 {
+            let methods: Vec<_> = self.settings.methods.iter().map(|method| method.name()).collect();
+            staging.write_json("summary.json", &self.provenance.summary("select", json!({ "methods": methods })))?;
+        }
+        if parts.len() > 1 || self.is_grouped() {
+            // An earlier run's, which would pass for this one's.
+            ["ranked.tsv", "selected.txt", "ranked.xlsx", "report.html"]
+                .iter()
+                .try_for_each(|name| staging.discard(name))?;
+        }
+        Ok(parts)
+    }
+
+    fn write_for_multiqc(&self, staging: &Staging, options: &OutputOptions, parts: &[Vec<Part>]) -> Result<()> {
+        let sample = options.sample_name.clone().unwrap_or_else(|| self.provenance.origin().name);
+        let of_methods = self.settings.methods.iter().zip(parts);
+        let rows = of_methods.flat_map(|(method, parts)| {
+            parts.iter().map(|part| (joined(&sample, &part.folder), method.name(), &part.figures))
+        });
+        let prefix =
+            if options.sample_name.is_some() { folder_names([sample.as_str()]).remove(0) } else { "ddg".to_owned() };
+        staging.write_json(format!("{prefix}_mqc.json"), &multiqc::content(rows))
     }
 
     fn write_ranking(
@@ -136,22 +164,23 @@ impl Results {
         folder: &Path,
         method: usize,
         folders: &[String],
-        figures: &[Figures],
+        parts: &[Part],
     ) -> Result<()> {
         let (mut consensus, mut sets) = (Consensus::default(), Vec::new());
         for (set, group) in self.selection.groups.iter().enumerate() {
-            consensus.add(set as u32, self.tested(&group.rankings[method]));
+            consensus.add((0, set as u32), self.tested(&group.rankings[method]));
             sets.push(Set {
+                key: (0, set as u32),
                 name: group.name.clone(),
                 folder: folders[set].clone(),
-                figures: Ok(figures[set].clone()),
+                figures: Ok(parts[set].figures.clone()),
             });
         }
         let ranking = &self.selection.groups[0].rankings[method];
         let method = ranking.method.name();
         Comparison { noun: "group", method, sets: &sets, genes: &consensus.ranked() }.write(staging, folder)?;
         let groups: serde_json::Map<_, _> = sets.iter().map(|set| (set.name.clone(), json!(set.folder))).collect();
-        let cells: u64 = figures.iter().map(|figures| figures.n_cells).sum();
+        let cells: u64 = parts.iter().map(|part| part.figures.n_cells).sum();
         let summary = json!({ "method": method, "parameters": ranking.parameters, "n_cells": cells, "n_genes": ranking.order.len(), "groups": groups });
         staging.write_json(folder.join("summary.json"), &self.provenance.summary("select", summary))
     }
@@ -182,8 +211,13 @@ impl Results {
 }
 
 /// Where the files of one of the methods go.
-pub fn method_folder(settings: &Settings, method: usize) -> PathBuf {
-    if settings.methods.len() > 1 { settings.methods[method].name().into() } else { PathBuf::new() }
+pub fn method_folder(settings: &Settings, method: usize) -> &'static str {
+    if settings.methods.len() > 1 { settings.methods[method].name() } else { "" }
+}
+
+/// With a slash between them, unless one is empty.
+pub fn joined(start: &str, rest: &str) -> String {
+    format!("{start}{}{rest}", if start.is_empty() || rest.is_empty() { "" } else { "/" })
 }
 
 fn figures(tally: &Tally, ranking: &Ranking) -> Figures {

@@ -74,6 +74,19 @@ impl Column {
         Factor::new((0..self.len()).map(|item| self.text(item)).collect::<Names>().iter())
     }
 
+    /// Text that is all numbers, as numbers. `007` stays text.
+    pub fn with_inferred_type(self) -> Self {
+        let Values::Text(texts) = &self.values else { return self };
+        let is_padded = |text: &str| text.len() > 1 && text.starts_with('0') && !text.starts_with("0.");
+        let float = |text: &str| if ["", Self::MISSING].contains(&text) { Some(f64::NAN) } else { text.parse().ok() };
+        let values = match () {
+            () if texts.iter().any(is_padded) => None,
+            () => (texts.iter().map(|text| text.parse().ok()).collect::<Option<_>>().map(Values::Integers))
+                .or_else(|| texts.iter().map(float).collect::<Option<_>>().map(Values::Floats)),
+        };
+        values.map_or(self, Self::from)
+    }
+
     pub fn pick(&self, positions: &[u32]) -> Self {
         fn pick<T: Copy>(values: &[T], positions: &[u32]) -> Vec<T> {
             positions.iter().map(|&position| values[position as usize]).collect()

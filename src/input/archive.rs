@@ -5,17 +5,16 @@ use std::io::{self, BufReader};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
-
 use super::text::Stream;
 use super::{Input, ReadOptions};
 use crate::counts::{Emit, Entries, Order};
+use crate::scratch::ScratchFolder;
 use crate::{Error, Result};
 
 pub const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 
 pub fn open_zip(path: &Path, options: &ReadOptions) -> Result<Input> {
-    let scratch = Scratch::new(path)?;
+    let scratch = Unpacking::new(path)?;
     let failed = |error: zip::result::ZipError| {
         Error::file(path, format!("the zip archive is damaged or truncated ({error}). Download or copy it again"))
     };
@@ -36,24 +35,23 @@ pub fn open_zip(path: &Path, options: &ReadOptions) -> Result<Input> {
 
 /// Opens a copy of what a pipe or a gzip file gives.
 pub fn open_copy(mut stream: Stream, options: &ReadOptions) -> Result<Input> {
-    let mut scratch = Scratch::new(stream.path())?;
+    let mut scratch = Unpacking::new(stream.path())?;
     scratch.unpacked = scratch.folder.path().join("copy");
     scratch.unpack(&mut stream, &scratch.unpacked)?;
     let opened = super::open_file(&scratch.unpacked, options, false);
     scratch.keep_for(opened, if stream.is_packed() { "gzip" } else { "a pipe" })
 }
 
-struct Scratch {
-    folder: TempDir,
+struct Unpacking {
+    folder: ScratchFolder,
     archive: PathBuf,
     /// What stands for the archive in paths that the user must not be shown.
     unpacked: PathBuf,
 }
 
-impl Scratch {
+impl Unpacking {
     fn new(archive: &Path) -> Result<Self> {
-        let folder =
-            tempfile::Builder::new().prefix("ddg-").tempdir().map_err(Error::writing(&std::env::temp_dir()))?;
+        let folder = ScratchFolder::new_in(&std::env::temp_dir()).map_err(Error::writing(&std::env::temp_dir()))?;
         Ok(Self { unpacked: folder.path().to_owned(), folder, archive: archive.to_owned() })
     }
 
@@ -99,7 +97,7 @@ impl Scratch {
 /// Keeps the unpacked files for as long as they are read.
 struct Unpacked {
     entries: Box<dyn Entries>,
-    scratch: Scratch,
+    scratch: Unpacking,
 }
 
 impl Entries for Unpacked {

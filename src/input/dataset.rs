@@ -9,29 +9,19 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::choose::{self, BarcodeIndex, Metadata};
+use super::members::{Member, keep_shared_genes, name_apart, pool};
 use super::text::header_word;
-use super::{About, Choice, Extras, ReadOptions, sample_name};
-use crate::counts::{
-    Axis, Column, Factor, Filtered, Genes, InMemory, Matrix, Names, Pool, Source, Stored, Values, collect_matrix,
-};
+use super::{Choice, Input, ReadOptions, sample_name};
+use crate::counts::{Column, Factor, Filtered, InMemory, Matrix, Names, Source, Stored, Values, collect_matrix};
 use crate::error::{listed, quoted};
 use crate::{Error, Result};
 
 /// The column that names each cell's input.
 const INPUT_COLUMN: &str = "input";
 
-/// One of the inputs.
-pub struct Member {
-    pub name: String,
-    pub about: About,
-    /// The positions in the file of the genes that are read.
-    pub kept_genes: Vec<u32>,
-    pub feature_types: Option<Factor>,
-    pub extras: Extras,
-}
-
 /// What was left out, and by which rule.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Dropped {
     /// By feature type or genome, summed over the inputs.
     pub features: BTreeMap<String, usize>,
@@ -40,6 +30,15 @@ pub struct Dropped {
     pub cells_not_listed: usize,
     pub cells_by_where: usize,
     pub cells_under_min_umis: usize,
+}
+
+impl Dropped {
+    /// Adds what other cells of the same genes lost.
+    pub fn add_cells(&mut self, other: &Self) {
+        self.cells_not_listed = self.cells_not_listed.saturating_add(other.cells_not_listed);
+        self.cells_by_where = self.cells_by_where.saturating_add(other.cells_by_where);
+        self.cells_under_min_umis = self.cells_under_min_umis.saturating_add(other.cells_under_min_umis);
+    }
 }
 
 pub struct Dataset {
@@ -61,48 +60,44 @@ pub struct Dataset {
 impl Dataset {
     pub fn open(paths: &[PathBuf], options: &ReadOptions, choice: &Choice) -> Result<Self> {
         let opened: Vec<_> = paths.par_iter().map(|path| super::open(path, options)).collect();
-        let (mut members, mut sources, mut dropped) = (Vec::new(), Vec::new(), Dropped::default());
-        for input in opened {
-            let mut input = input?;
-            let kept_genes = choose::kept_features(
-                &mut input,
-                &choice.feature_types,
-                options.genome.as_deref(),
-                &mut dropped.features,
-            )?;
+        Self::of(opened.into_iter().collect::<Result<_>>()?, options.genome.as_deref(), choice)
+    }
+
+    pub fn of(inputs: Vec<Input>, genome: Option<&str>, choice: &Choice) -> Result<Self> {
+        let (mut members, mut dropped) = (Vec::new(), Dropped::default());
+        for mut input in inputs {
+            let kept_genes = choose::kept_features(&mut input, &choice.feature_types, genome, &mut dropped.features)?;
             let stored = Arc::new(Stored::new(input.genes, input.barcodes, input.entries));
-            sources.push(Filtered::wrap(stored, Some(&kept_genes), None));
+            let source = Filtered::wrap(stored, Some(&kept_genes), None);
             let (about, feature_types, extras) = (input.about, input.feature_types, input.extras);
-            members.push(Member { name: sample_name(&about.path), about, kept_genes, feature_types, extras });
+            members.push(Member { name: sample_name(&about.path), about, source, kept_genes, feature_types, extras });
         }
         name_apart(&mut members)?;
         if choice.shared_genes {
-            dropped.genes_not_shared = keep_shared_genes(&mut sources, &mut members);
+            dropped.genes_not_shared = keep_shared_genes(&mut members);
         }
-        let source = pool(&sources, &members)?;
+        let source = pool(&members)?;
         let mut notes = Vec::new();
-        let candidates = choose::candidates(source.genes(), &choice.include, &choice.exclude, &mut notes)?;
+        let candidates = choice.candidates(source.genes(), &mut notes)?;
         dropped.genes_excluded = candidates.iter().filter(|&&is_candidate| !is_candidate).count();
         let gene_files = choice.include.iter().chain(&choice.exclude).map(PathBuf::from).filter(|path| path.is_file());
         let other_files = gene_files.chain(choice.cells.clone()).chain(choice.metadata.clone()).collect();
         let kept_cells = (0..source.barcodes().len() as u32).collect();
         let mut dataset = Self { source, candidates, members, kept_cells, dropped, notes, other_files, metadata: None };
-        dataset.choose_cells(choice, &sources)?;
+        dataset.choose_cells(choice)?;
         Ok(dataset)
     }
 
-    fn choose_cells(&mut self, choice: &Choice, sources: &[Arc<dyn Source>]) -> Result<()> {
+    fn choose_cells(&mut self, choice: &Choice) -> Result<()> {
         let all = self.source.clone();
         if choice.cells.is_some() || choice.metadata.is_some() {
             let spelled = |spell: fn(&str, &str) -> String| -> Names {
-                let members = self.members.iter().zip(sources);
+                let members = self.members.iter();
                 members
-                    .flat_map(|(member, source)| {
-                        source.barcodes().iter().map(move |barcode| spell(&member.name, barcode))
-                    })
+                    .flat_map(|member| member.source.barcodes().iter().map(|barcode| spell(&member.name, barcode)))
                     .collect()
             };
-            let other_spellings = match sources.len() {
+            let other_spellings = match self.members.len() {
                 1 => Vec::new(),
                 _ => {
                     vec![spelled(|_, barcode| barcode.to_owned()), spelled(|name, barcode| format!("{name}_{barcode}"))]
@@ -246,58 +241,4 @@ impl Dataset {
         let inputs = self.members.iter().flat_map(|member| member.about.label_files.iter().chain([&member.about.path]));
         inputs.chain(&self.other_files).cloned().collect()
     }
-}
-
-fn name_apart(members: &mut [Member]) -> Result<()> {
-    let (mut files, mut names) = (HashSet::default(), HashSet::default());
-    for (number, member) in (1..).zip(members) {
-        let path = &member.about.path;
-        if !files.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
-            return Err(Error::file(path, "it is given twice, which would count its cells twice. Give it once"));
-        }
-        while !names.insert(member.name.clone()) {
-            member.name = format!("{}-{number}", member.name);
-        }
-    }
-    Ok(())
-}
-
-/// Returns how many distinct ids were dropped.
-fn keep_shared_genes(sources: &mut [Arc<dyn Source>], members: &mut [Member]) -> usize {
-    let mut holders: foldhash::HashMap<String, usize> = Default::default();
-    for ids in sources.iter().map(|source| source.genes().ids.iter().collect::<HashSet<_>>()) {
-        ids.into_iter().for_each(|id| *holders.entry(id.to_owned()).or_default() += 1);
-    }
-    let everywhere = sources.len();
-    for (source, member) in sources.iter_mut().zip(members) {
-        let ids = (0..).zip(source.genes().ids.iter());
-        let shared: Vec<u32> = ids.filter(|(_, id)| holders[*id] == everywhere).map(|(gene, _)| gene).collect();
-        member.kept_genes = shared.iter().map(|&gene| member.kept_genes[gene as usize]).collect();
-        *source = Filtered::wrap(source.clone(), Some(&shared), None);
-    }
-    holders.values().filter(|&&holders| holders < everywhere).count()
-}
-
-fn pool(sources: &[Arc<dyn Source>], members: &[Member]) -> Result<Arc<dyn Source>> {
-    let genes: &Genes = match sources {
-        [] => return Err(Error::Mismatch("no input was given".to_owned())),
-        [only] => return Ok(only.clone()),
-        [first, ..] => first.genes(),
-    };
-    let cells: usize = sources.iter().map(|source| source.barcodes().len()).sum();
-    Axis::Cells.checked_length(cells as u64).map_err(Error::Unsuitable)?;
-    let mut seen = HashSet::default();
-    let barcodes_collide =
-        !sources.iter().flat_map(|source| source.barcodes().iter()).all(|barcode| seen.insert(barcode));
-    let mut pool = Pool::new(genes.clone());
-    for (source, member) in sources.iter().zip(members) {
-        let prefix = if barcodes_collide { format!("{}_", member.name) } else { String::new() };
-        pool.add(source.clone(), &prefix).map_err(|difference| {
-            let first = members[0].about.path.display();
-            let advice =
-                "A gene that was not measured is not zero: add --shared-genes to pool the genes that all inputs have";
-            Error::file(&member.about.path, format!("its genes are not those of {first}: {difference}. {advice}"))
-        })?;
-    }
-    Ok(Arc::new(pool))
 }

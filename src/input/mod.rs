@@ -5,21 +5,26 @@ mod archive;
 mod choose;
 mod dataset;
 mod discover;
+mod members;
 mod mtx;
 mod opened;
+mod samples;
 mod spikes;
 mod store;
 mod table;
+pub mod tally_file;
 pub mod text;
 mod value;
 
 use std::path::Path;
 
 pub use choose::{Choice, Condition, GeneList, Shard};
-pub use dataset::{Dataset, Dropped, Member};
+pub use dataset::{Dataset, Dropped};
 pub use discover::{Found, data_sets, sample_name};
+pub use members::Member;
 pub use opened::{About, Extras, GENE_EXPRESSION, Input, Layer, Lazy, ReadOptions};
 use opened::{GENE_NAME_COLUMNS, is_feature_type};
+pub use samples::{Sample, find_samples, read_sample_sheet};
 pub use spikes::read_spikes;
 use text::Stream;
 
@@ -85,6 +90,11 @@ fn open_file(path: &Path, options: &ReadOptions, may_unzip: bool) -> Result<Inpu
         if is_seekable { store::open_hdf5(path, options) } else { archive::open_copy(stream, options) }
     } else if head.starts_with(archive::ZIP_MAGIC) && is_seekable && may_unzip {
         archive::open_zip(path, options)
+    } else if head.starts_with(tally_file::MAGIC) {
+        Err(Error::file(
+            path,
+            "this is a tally, which holds sums and no cells. Only `ddg select` and `ddg tally` take one",
+        ))
     } else if let Some(problem) = unsupported(head) {
         Err(Error::file(path, problem))
     } else if mtx::recognises(path, head) {

@@ -43,6 +43,8 @@ pub struct ReadOptions {
     pub skip: Vec<String>,
     /// A file that names cells, which can tell which way a table lies.
     pub known_cells: Option<PathBuf>,
+    /// Takes the first of several matrices instead of asking. For describing a file, never for results.
+    pub takes_any: bool,
     pub meter: Arc<Meter>,
 }
 
@@ -50,6 +52,9 @@ impl ReadOptions {
     /// The positions of `layers` among the matrices that a file has.
     pub(super) fn chosen_layers(&self, path: &Path, available: &[String]) -> Result<Vec<usize>> {
         let mut chosen = Vec::new();
+        if self.takes_any {
+            return Ok(vec![0]);
+        }
         for layer in &self.layers {
             let short = layer.strip_prefix("layers/").unwrap_or(layer);
             let short = if ["raw/X", "raw.X"].contains(&short) { "raw" } else { short };
@@ -73,6 +78,7 @@ impl ReadOptions {
 
 /// What an input is and how it was read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct About {
     #[serde(serialize_with = "as_text")]
     pub path: PathBuf,

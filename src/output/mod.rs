@@ -1,11 +1,16 @@
 //! Writes results: tables, JSON, matrices and reports, each whole or not at all.
 
 pub mod comparison;
+pub mod h5ad;
 pub mod mex;
+pub mod multiqc;
 pub mod ranked;
 pub mod report;
+pub mod selection;
+pub mod stability;
 mod staging;
 mod table;
+pub mod xlsx;
 
-pub use staging::{Staging, folder_names, remove_unfinished};
+pub use staging::{Staging, folder_names};
 pub use table::{Cell, Table};

@@ -4,36 +4,22 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use serde::Serialize;
 
 use super::Table;
+use crate::scratch::{ScratchFolder, uninterrupted};
 use crate::{Error, Result};
 
 /// Leaves first and arrives last, so a folder that has it holds one whole run.
 const MARKER: &str = "summary.json";
 
-/// The hidden folders of this process. Holding the lock keeps [`remove_unfinished`] from cutting into a commit.
-static UNFINISHED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// For a process that is about to end on a signal. No staging can begin or commit while the result is held.
-pub fn remove_unfinished() -> impl Sized {
-    let unfinished = locked(&UNFINISHED);
-    unfinished.iter().for_each(|folder| drop(fs::remove_dir_all(folder)));
-    unfinished
-}
-
 /// Files on their way into a folder. Dropped without [`Staging::commit`], it leaves the folder as it was.
 pub struct Staging {
     folder: PathBuf,
-    hidden: PathBuf,
-    /// The outermost folder that had to be made.
-    made: Option<PathBuf>,
+    hidden: ScratchFolder,
+    _made: MadeFolders,
     inputs: Vec<PathBuf>,
     /// Names to replace, or to remove if nothing was written under them.
     names: Mutex<BTreeSet<PathBuf>>,
@@ -49,18 +35,12 @@ impl Staging {
                 "a file of this name exists, and a folder is needed. Choose another output",
             ));
         }
-        let made = folder
-            .ancestors()
-            .take_while(|path| !path.as_os_str().is_empty() && !path.exists())
-            .last()
-            .map(Path::to_owned);
-        let mut unfinished = locked(&UNFINISHED);
-        let hidden =
-            fs::create_dir_all(folder).and_then(|()| tempfile::Builder::new().prefix(".ddg-").tempdir_in(folder));
-        let hidden = hidden.map_err(Error::writing(folder))?.keep();
-        unfinished.insert(hidden.clone());
+        let absent = folder.ancestors().take_while(|path| !path.as_os_str().is_empty() && !path.exists());
+        let made = MadeFolders(absent.map(Path::to_owned).collect());
+        let hidden = fs::create_dir_all(folder).and_then(|()| ScratchFolder::new_in(folder));
+        let hidden = hidden.map_err(Error::writing(folder))?;
         let inputs = inputs.iter().filter_map(|path| path.canonicalize().ok()).collect();
-        Ok(Self { folder: folder.to_owned(), hidden, made, inputs, names: Mutex::default() })
+        Ok(Self { folder: folder.to_owned(), hidden, _made: made, inputs, names: Mutex::default() })
     }
 
     /// For a command whose output is one file. Gives the name to write it under.
@@ -85,15 +65,15 @@ impl Staging {
                 "a result must go here, but this is not an ordinary file. Choose another output",
             ));
         }
-        locked(&self.names).insert(name.as_ref().to_owned());
+        self.names.lock().unwrap_or_else(PoisonError::into_inner).insert(name.as_ref().to_owned());
         Ok(())
     }
 
     /// Where to write `name`, for a writer that opens its file itself.
     pub fn path_for(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
         self.discard(&name)?;
-        let path = self.hidden.join("new").join(&name);
-        create_parent(&path).map_err(Error::writing(&self.folder.join(name)))?;
+        let path = self.hidden.path().join("new").join(&name);
+        uninterrupted(|| create_parent(&path)).map_err(Error::writing(&self.folder.join(name)))?;
         Ok(path)
     }
 
@@ -131,38 +111,34 @@ impl Staging {
 
     /// Moves the earlier files out and the new ones in. If a move fails, those before it are undone.
     pub fn commit(self) -> Result<()> {
-        let mut names: Vec<PathBuf> = std::mem::take(&mut *locked(&self.names)).into_iter().collect();
+        let mut names: Vec<PathBuf> =
+            self.names.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().collect();
         names.sort_by_key(|name| (name.ends_with(MARKER), std::cmp::Reverse(name.components().count())));
-        let (old, new) = (self.hidden.join("old"), self.hidden.join("new"));
+        let (old, new) = (self.hidden.path().join("old"), self.hidden.path().join("new"));
         // One file replaces its predecessor in one step.
         let is_one_step = matches!(&names[..], [only] if new.join(only).exists());
         let leaving =
             names.iter().rev().filter(|_| !is_one_step).map(|name| (name, self.folder.join(name), old.join(name)));
         let arriving = names.iter().map(|name| (name, new.join(name), self.folder.join(name)));
         let moves: Vec<_> = leaving.chain(arriving).filter(|(_, from, _)| from.symlink_metadata().is_ok()).collect();
-        let _no_interruption = locked(&UNFINISHED);
-        for (done, (name, from, to)) in moves.iter().enumerate() {
-            if let Err(cause) = create_parent(to).and_then(|()| fs::rename(from, to)) {
-                moves[..done].iter().rev().for_each(|(_, from, to)| drop(fs::rename(to, from)));
-                return Err(Error::writing(&self.folder.join(name))(cause));
+        uninterrupted(|| {
+            for (done, (name, from, to)) in moves.iter().enumerate() {
+                if let Err(cause) = create_parent(to).and_then(|()| fs::rename(from, to)) {
+                    moves[..done].iter().rev().for_each(|(_, from, to)| drop(fs::rename(to, from)));
+                    return Err(Error::writing(&self.folder.join(name))(cause));
+                }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }
 
-impl Drop for Staging {
+/// A folder and those above it that were made for it. They go again if they stay empty.
+struct MadeFolders(Vec<PathBuf>);
+
+impl Drop for MadeFolders {
     fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.hidden);
-        let mut unfinished = locked(&UNFINISHED);
-        unfinished.remove(&self.hidden);
-        if let Some(made) = &self.made {
-            // This removes only folders that are empty.
-            self.folder
-                .ancestors()
-                .take_while(|path| path.starts_with(made))
-                .for_each(|path| drop(fs::remove_dir(path)));
-        }
+        self.0.iter().for_each(|folder| drop(fs::remove_dir(folder)));
     }
 }
 

@@ -2,10 +2,13 @@
 
 use foldhash::HashMap;
 
+/// A sample, and a group within it. Sets are in the order of their keys.
+pub type SetKey = (u32, u32);
+
 /// A tested gene's place in one set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Standing {
-    pub set: u32,
+    pub set: SetKey,
     /// From 1.
     pub rank: u32,
     pub is_selected: bool,
@@ -16,7 +19,7 @@ pub struct ConsensusGene {
     pub id: String,
     pub name: String,
     /// The set that `name` was taken from: the first, whatever the order in which sets were added.
-    named_by: u32,
+    named_by: SetKey,
     /// Which of the genes with this id it is.
     repeat: usize,
     /// For the sets that tested it, in their order.
@@ -34,7 +37,7 @@ pub struct Consensus {
 
 impl Consensus {
     /// Adds a set's tested genes, best first, as `(id, name, selected)`. Sets may come in any order.
-    pub fn add<'a>(&mut self, set: u32, ranked: impl Iterator<Item = (&'a str, &'a str, bool)>) {
+    pub fn add<'a>(&mut self, set: SetKey, ranked: impl Iterator<Item = (&'a str, &'a str, bool)>) {
         for (rank, (id, name, is_selected)) in (1..).zip(ranked) {
             let known = self.by_id.get(id).map_or(&[][..], Vec::as_slice);
             let is_free = |&&gene: &&usize| self.genes[gene].standings.last().is_none_or(|last| last.set != set);

@@ -13,7 +13,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 pub use capture::{CaptureEstimate, Spike};
-pub use consensus::{Consensus, ConsensusGene, Standing};
+pub use consensus::{Consensus, ConsensusGene, SetKey, Standing};
 pub use ddg::{CAPTURE_PROBS, Curves, DEFAULT_FDR, Detection, choose_null};
 pub use detection::{DetectionTest, Null};
 pub use guard::check_counts;

@@ -2,4 +2,9 @@
 
 pub mod binomial;
 pub mod fdr;
+pub mod interval;
 pub mod normal;
+pub mod occupancy;
+mod quadrature;
+mod roots;
+pub mod saddlepoint;

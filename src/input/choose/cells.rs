@@ -95,7 +95,7 @@ pub enum Shard {
 }
 
 impl Shard {
-    pub(in crate::input) fn range(self, cells: usize) -> Range<usize> {
+    pub fn range(self, cells: usize) -> Range<usize> {
         let bound = |parts: usize, of: usize| (cells as u128 * parts as u128 / of.max(1) as u128) as usize;
         match self {
             Self::Part { number, of } => bound(number.saturating_sub(1), of)..bound(number, of),

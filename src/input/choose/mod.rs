@@ -8,11 +8,14 @@ mod metadata;
 
 use std::path::PathBuf;
 
+use crate::Result;
+use crate::counts::Genes;
+
 pub(super) use cells::{BarcodeIndex, listed_cells};
 pub use cells::{Condition, Shard};
 pub(super) use features::kept_features;
+pub(super) use genes::GeneIndex;
 pub use genes::GeneList;
-pub(super) use genes::{GeneIndex, candidates};
 pub(super) use metadata::Metadata;
 
 #[derive(Clone, Debug, Default)]
@@ -29,4 +32,11 @@ pub struct Choice {
     pub metadata: Option<PathBuf>,
     pub conditions: Vec<Condition>,
     pub shard: Option<Shard>,
+}
+
+impl Choice {
+    /// Whether each gene passes `include` and `exclude`. Rules that find less than they name add to `notes`.
+    pub fn candidates(&self, genes: &Genes, notes: &mut Vec<String>) -> Result<Vec<bool>> {
+        genes::candidates(genes, &self.include, &self.exclude, notes)
+    }
 }

@@ -65,13 +65,13 @@ pub fn open(mut stream: Stream, options: &ReadOptions) -> Result<Input> {
         (input.feature_types, input.genomes) = (labels.feature_types(), labels.genomes());
     }
     input.extras.cell_columns = cell_labels.map(|labels| labels.annotations()).unwrap_or_default();
-    usa::fold_parts(input, &options.layers)
+    usa::fold_parts(input, &if options.takes_any { vec!["spliced".to_owned()] } else { options.layers.clone() })
 }
 
 /// The sum of some of the matrices that kb-python or STARsolo write side by side, given by name.
 pub fn open_parts(folder: &Path, parts: &[(String, PathBuf)], options: &ReadOptions) -> Result<Input> {
     let names: Vec<String> = parts.iter().map(|part| part.0.clone()).collect();
-    if options.layers.is_empty() {
+    if options.layers.is_empty() && !options.takes_any {
         let example = names.iter().find(|name| *name == "total").cloned().unwrap_or_else(|| names.join("+"));
         let problem = format!(
             "it holds the matrices {}. Name one, or the ones to sum, such as --layer {example}",

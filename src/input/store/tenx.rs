@@ -21,8 +21,9 @@ pub fn recognises(root: &Node) -> bool {
 pub fn open(root: &Node, options: &ReadOptions) -> Result<Input> {
     let groups = matrix_groups(root);
     let named = |wanted: &str| groups.iter().find(|group| group.name.eq_ignore_ascii_case(wanted));
-    let Some(group) =
-        named("matrix").or_else(|| named(options.genome.as_deref()?)).or(groups.first().filter(|_| groups.len() == 1))
+    let Some(group) = named("matrix")
+        .or_else(|| named(options.genome.as_deref()?))
+        .or(groups.first().filter(|_| groups.len() == 1 || options.takes_any))
     else {
         let genomes = listed(groups.iter().map(|group| &group.name), 12);
         return Err(root.error(format!("it holds a matrix for each of the genomes {genomes}. Name one with --genome")));

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Staging, Table};
 use crate::Result;
-use crate::select::ConsensusGene;
+use crate::select::{ConsensusGene, SetKey};
 
 mod report;
 
@@ -27,8 +27,19 @@ impl Figures {
     }
 }
 
+/// One ranking of a run, and where its files are.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Part {
+    /// Empty where cells are not grouped.
+    pub group: String,
+    /// Below the run's folder; empty for that folder itself.
+    pub folder: String,
+    pub figures: Figures,
+}
+
 /// A sample or a group.
 pub struct Set {
+    pub key: SetKey,
     pub name: String,
     pub folder: String,
     /// Or why it failed.
@@ -90,10 +101,10 @@ impl Comparison<'_> {
         let genes = self.ever_selected();
         let table =
             Table::new(genes.len()).column("gene_id", |row| &genes[row].id).column("gene_name", |row| &genes[row].name);
-        (0..).zip(self.sets).fold(table, |table, (set, Set { folder, .. })| {
+        self.sets.iter().fold(table, |table, Set { key, folder, .. }| {
             table.column(folder, move |row| {
                 let standings = &genes[row].standings;
-                standings.binary_search_by_key(&set, |standing| standing.set).ok().map(|at| standings[at].is_selected)
+                standings.binary_search_by_key(key, |standing| standing.set).ok().map(|at| standings[at].is_selected)
             })
         })
     }

@@ -11,16 +11,16 @@ const HEAT_MAP_GENES: usize = 30;
 
 /// A set that has results.
 struct Finished<'a> {
-    set: u32,
+    set: crate::select::SetKey,
     name: &'a str,
     figures: &'a Figures,
 }
 
 pub(super) fn build(comparison: &Comparison) -> Report {
     let Comparison { noun, method, sets, .. } = *comparison;
-    let finished = (0..)
-        .zip(sets)
-        .filter_map(|(set, known)| Some(Finished { set, name: &known.name, figures: known.figures.as_ref().ok()? }));
+    let finished = sets.iter().filter_map(|known| {
+        Some(Finished { set: known.key, name: &known.name, figures: known.figures.as_ref().ok()? })
+    });
     let finished: Vec<Finished> = finished.collect();
     let ever = comparison.ever_selected();
 

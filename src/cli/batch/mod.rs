@@ -1,0 +1,203 @@
+//! `ddg batch`: select on each data set alone, and compare them.
+
+mod stamp;
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use anyhow::{Result, bail};
+use scddg::error::listed;
+use scddg::input::{Sample, find_samples, read_sample_sheet};
+use scddg::output::comparison::{Comparison, Part, Set};
+use scddg::output::report::format::count;
+use scddg::output::{Staging, folder_names};
+use scddg::select::Consensus;
+use serde_json::json;
+
+use self::stamp::Stamp;
+use super::Context;
+use super::results::{joined, method_folder};
+use super::select::SelectOptions;
+
+/// Run select on each of many data sets, and compare the results
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Data sets, or folders that hold many, such as a GEO download
+    #[arg(value_name = "INPUT", required_unless_present = "sheet")]
+    inputs: Vec<PathBuf>,
+
+    /// A sample sheet (CSV, TSV or .xlsx) with the columns sample and path, and perhaps cell_metadata
+    #[arg(long, value_name = "FILE")]
+    sheet: Option<PathBuf>,
+
+    /// Folder for a folder of each sample, samples.tsv, consensus.tsv and report.html
+    #[arg(long, short, value_name = "DIR")]
+    output: PathBuf,
+
+    /// Skip the samples whose results are there, from the same inputs and options
+    #[arg(long)]
+    resume: bool,
+
+    #[command(flatten)]
+    options: SelectOptions,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  ddg batch GSE123456_RAW -o results
+  ddg batch runs/*/outs --exclude mitochondrial -o results
+  ddg batch --sheet samples.csv --resume -o results";
+
+/// What became of one sample: for each method, a part for each group.
+type Outcome = Result<Vec<Vec<Part>>, String>;
+
+/// A sample's way into the consensus of each method.
+struct Ballot<'a> {
+    consensus: &'a [Mutex<Consensus>],
+    sample: u32,
+}
+
+impl Ballot<'_> {
+    fn add<'a>(&self, method: usize, group: usize, tested: impl Iterator<Item = (&'a str, &'a str, bool)>) {
+        self.consensus[method].lock().unwrap_or_else(PoisonError::into_inner).add((self.sample, group as u32), tested);
+    }
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let mut samples = self.sheet.as_deref().map(read_sample_sheet).transpose()?.unwrap_or_default();
+        samples.extend(find_samples(&self.inputs, &self.output)?);
+        let settings = self.options.settings();
+        // The methods' comparisons have folders beside those of the samples.
+        let taken = settings.methods.iter().filter(|_| settings.methods.len() > 1).map(|method| method.name());
+        let folders = folder_names(taken.clone().chain(samples.iter().map(|sample| sample.name.as_str())))
+            .split_off(taken.count());
+        let inputs: Vec<PathBuf> = samples
+            .iter()
+            .map(|sample| sample.path.clone())
+            .chain(self.sheet.clone())
+            .filter(|path| path.is_file())
+            .collect();
+        let staging = Staging::new(&self.output, &inputs)?;
+        ["samples.tsv", "consensus.tsv", "membership.tsv", "summary.json"]
+            .iter()
+            .try_for_each(|name| staging.discard(name))?;
+
+        let consensus: Vec<Mutex<Consensus>> = settings.methods.iter().map(|_| Mutex::default()).collect();
+        let outcomes: Vec<OnceLock<Outcome>> = samples.iter().map(|_| OnceLock::new()).collect();
+        let (next, skipped, bar) =
+            (AtomicUsize::new(0), AtomicUsize::new(0), context.console.bar("Samples", samples.len() as u64));
+        // Each thread takes whole samples. Only when none is left does it help with another's.
+        let take_samples = || {
+            for at in std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&at| at < samples.len()) {
+                let ballot = Ballot { consensus: &consensus, sample: at as u32 };
+                let outcome = self.run_sample(&samples[at], &self.output.join(&folders[at]), &ballot).map(
+                    |(parts, was_skipped)| {
+                        skipped.fetch_add(usize::from(was_skipped), Relaxed);
+                        parts
+                    },
+                );
+                if let Err(error) = &outcome {
+                    bar.suspend(|| super::console::print_error(format_args!("sample {}: {error:#}", samples[at].name)));
+                }
+                outcomes[at].get_or_init(|| outcome.map_err(|error| format!("{error:#}")));
+                bar.inc(1);
+            }
+        };
+        rayon::in_place_scope(|scope| {
+            (1..rayon::current_num_threads().min(samples.len())).for_each(|_| scope.spawn(|_| take_samples()));
+            take_samples();
+        });
+        drop(bar);
+
+        let outcomes: Vec<Outcome> = outcomes.into_iter().filter_map(OnceLock::into_inner).collect();
+        for (method, consensus) in consensus.into_iter().enumerate() {
+            let sets = sets(&samples, &folders, &outcomes, method);
+            let genes = consensus.into_inner().unwrap_or_else(PoisonError::into_inner).ranked();
+            let comparison =
+                Comparison { noun: "sample", method: settings.methods[method].name(), sets: &sets, genes: &genes };
+            comparison.write(&staging, Path::new(method_folder(&settings, method)))?;
+        }
+        let failed: Vec<&str> = samples
+            .iter()
+            .zip(&outcomes)
+            .filter(|(_, outcome)| outcome.is_err())
+            .map(|(sample, _)| sample.name.as_str())
+            .collect();
+        let methods: Vec<_> = settings.methods.iter().map(|method| method.name()).collect();
+        let skipped = skipped.into_inner();
+        let summary = json!({
+            "version": env!("CARGO_PKG_VERSION"), "command": "batch", "methods": methods,
+            "n_samples": samples.len(), "n_skipped": skipped, "failed": failed,
+        });
+        staging.write_json("summary.json", &summary)?;
+        staging.commit()?;
+        let unchanged =
+            if skipped > 0 { format!(" ({} unchanged and skipped)", count(skipped)) } else { String::new() };
+        context.console.say(format_args!(
+            "Wrote the results of {} samples{unchanged} to {}.",
+            count(samples.len() - failed.len()),
+            self.output.display()
+        ));
+        if !failed.is_empty() {
+            bail!(
+                "{} of {} samples failed: {}. samples.tsv has the reasons",
+                failed.len(),
+                samples.len(),
+                listed(&failed, 20)
+            );
+        }
+        Ok(())
+    }
+
+    /// Also says whether earlier results served.
+    fn run_sample(&self, sample: &Sample, folder: &Path, ballot: &Ballot) -> Result<(Vec<Vec<Part>>, bool)> {
+        let mut options = self.options.clone();
+        options.data.meter = Default::default();
+        options.data.cell_metadata = sample.cell_metadata.clone().or(options.data.cell_metadata);
+        options.output.sample_name = Some(sample.name.clone());
+        let request = format!("{} {:?} {options:?}", env!("CARGO_PKG_VERSION"), sample.path);
+        if let Some(parts) = self.resume.then(|| Stamp::recall(folder, &request, ballot)).flatten() {
+            return Ok((parts, true));
+        }
+        let results = options.select(std::slice::from_ref(&sample.path))?;
+        let staging = Staging::new(folder, &results.provenance.files)?;
+        let parts = results.write(&staging, &options.output)?;
+        Stamp::new(request, &results.provenance.files, parts.clone()).write(&staging)?;
+        // From here on the comparison of an earlier run no longer describes the folders.
+        let _ = std::fs::remove_file(self.output.join("summary.json"));
+        staging.commit()?;
+        for (at, group) in results.selection.groups.iter().enumerate() {
+            group
+                .rankings
+                .iter()
+                .enumerate()
+                .for_each(|(method, ranking)| ballot.add(method, at, results.tested(ranking)));
+        }
+        Ok((parts, false))
+    }
+}
+
+/// A set for each sample, or for each group of each sample.
+fn sets(samples: &[Sample], folders: &[String], outcomes: &[Outcome], method: usize) -> Vec<Set> {
+    let mut sets = Vec::new();
+    for (at, ((sample, folder), outcome)) in (0..).zip(samples.iter().zip(folders).zip(outcomes)) {
+        match outcome {
+            Ok(parts) => sets.extend((0..).zip(&parts[method]).map(|(group, part)| Set {
+                key: (at, group),
+                name: joined(&sample.name, &part.group),
+                folder: joined(folder, &part.folder),
+                figures: Ok(part.figures.clone()),
+            })),
+            Err(problem) => sets.push(Set {
+                key: (at, 0),
+                name: sample.name.clone(),
+                folder: folder.clone(),
+                figures: Err(problem.clone()),
+            }),
+        }
+    }
+    sets
+}

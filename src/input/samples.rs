@@ -1,0 +1,99 @@
+//! The data sets of a batch, from paths or from a sample sheet.
+
+use std::path::{Path, PathBuf};
+
+use super::discover::{data_sets, file_name, sample_name};
+use super::store::is_zarr;
+use super::text::Sheet;
+use crate::error::quoted;
+use crate::{Error, Result};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sample {
+    pub name: String,
+    pub path: PathBuf,
+    pub cell_metadata: Option<PathBuf>,
+}
+
+/// A folder gives every data set in it, except those below `results`. Names that collide get their folders' names in front.
+pub fn find_samples(paths: &[PathBuf], results: &Path) -> Result<Vec<Sample>> {
+    let results = results.canonicalize().ok();
+    let mut found = Vec::new();
+    for path in paths {
+        let mut sets = if path.is_dir() && !is_zarr(path) { data_sets(path).unwrap_or_default() } else { Vec::new() };
+        let own_results =
+            results.as_ref().filter(|results| path.canonicalize().is_ok_and(|path| !path.starts_with(results)));
+        sets.retain(|set| {
+            own_results.is_none_or(|results| !set.path.canonicalize().is_ok_and(|set| set.starts_with(results)))
+        });
+        match &sets[..] {
+            // Whatever is wrong with it shows when it is opened, as that sample's failure.
+            [] => found.push((sample_name(path), path.clone())),
+            [only] => found.push((sample_name(&only.path), path.clone())),
+            _ => found.extend(sets.into_iter().map(|set| (sample_name(&set.path), set.path))),
+        }
+    }
+    let mut seen = foldhash::HashSet::default();
+    found.retain(|(_, path)| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
+    let names = found.iter().map(|(name, path)| {
+        let namesakes: Vec<&PathBuf> =
+            found.iter().filter(|other| other.0 == *name && other.1 != *path).map(|other| &other.1).collect();
+        // The parts of its path that some namesake does not share.
+        let own_parts = path
+            .ancestors()
+            .map(file_name)
+            .filter(|part| namesakes.iter().any(|other| !other.iter().any(|known| known == part.as_str())));
+        let mut parts: Vec<String> = own_parts.filter(|part| !part.is_empty()).collect();
+        parts.reverse();
+        if !parts.iter().any(|part| part.contains(name)) {
+            parts.push(name.clone());
+        }
+        parts.join("_")
+    });
+    Ok(names.zip(&found).map(|(name, (_, path))| Sample { name, path: path.clone(), cell_metadata: None }).collect())
+}
+
+/// Reads the columns `path`, `sample` and `cell_metadata`; only the first is needed. Paths start at the sheet's folder.
+pub fn read_sample_sheet(sheet_path: &Path) -> Result<Vec<Sample>> {
+    let resolve = |text: &str| {
+        let folder = sheet_path.parent().unwrap_or(Path::new(""));
+        let readings = [folder.join(text), folder.join(text.replace('\\', "/")), PathBuf::from(text)];
+        readings.iter().find(|path| path.exists()).unwrap_or(&readings[0]).clone()
+    };
+    const PATH_COLUMNS: [&str; 9] =
+        ["path", "input", "matrix", "file", "folder", "directory", "dir", "counts", "filepath"];
+    let names_a_column = |field: &str| PATH_COLUMNS.contains(&super::text::header_word(field).as_str());
+    let is_path = |field: &str| !field.is_empty() && resolve(field).exists();
+    let table = Sheet::read(sheet_path)?
+        .into_table(|sheet, row| sheet.row(row).any(is_path) && !sheet.row(row).any(names_a_column))?;
+    let holding_paths = || (0..table.columns.len()).rev().find(|&column| table.values(column).any(is_path));
+    let paths = table.find(&PATH_COLUMNS).or_else(holding_paths).map_or_else(|| table.require(&PATH_COLUMNS), Ok)?;
+    let is_bare = table.columns.iter().all(String::is_empty);
+    let names = table.find(&["sample", "samplename", "sampleid", "name", "id"]).or((is_bare && paths > 0).then_some(0));
+    let metadata = table.find(&["cellmetadata", "metadata"]);
+
+    let (mut samples, mut lines) = (Vec::new(), foldhash::HashMap::default());
+    for row in (0..table.len()).filter(|&row| !table.field(row, 0).starts_with('#')) {
+        let field =
+            |column: Option<usize>| column.map(|column| table.field(row, column)).filter(|field| !field.is_empty());
+        let refuse = |problem: String| Error::line(sheet_path, table.line(row), problem);
+        let path = resolve(
+            field(Some(paths)).ok_or_else(|| refuse("the row has no path. Add one, or remove the row".to_owned()))?,
+        );
+        let name = field(names).map_or_else(|| sample_name(&path), str::to_owned);
+        if let Some(earlier) = lines.insert(name.clone(), table.line(row)) {
+            return Err(refuse(format!(
+                "the sample {} is on line {earlier} too. Give each row its own name in a column \"sample\"",
+                quoted(&name)
+            )));
+        }
+        samples.push(Sample { name, path, cell_metadata: field(metadata).map(resolve) });
+    }
+    if samples.is_empty() {
+        return Err(Error::file(
+            sheet_path,
+            "it lists no sample. Give it a row for each, under the header \"sample,path\"",
+        ));
+    }
+    Ok(samples)
+}

@@ -1,0 +1,148 @@
+//! The bytes of a tally file, which docs/tally-format.md describes. Every release must read every version.
+
+use std::borrow::Cow;
+use std::io::{BufReader, Read};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use sirocco::{Format, deflate::Level, inflate};
+
+use super::{Portion, Tallied};
+use crate::counts::{Census, Genes, Names, Stratum, Tally};
+use crate::input::{About, Dropped};
+use crate::{Error, Result};
+
+pub const MAGIC: &[u8] = b"DDGTALLY";
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Body<'a> {
+    parameters: Cow<'a, Map<String, Value>>,
+    portions: Cow<'a, [Portion]>,
+    inputs: Cow<'a, [About]>,
+    dropped: Cow<'a, Dropped>,
+    notes: Cow<'a, [String]>,
+    gene_ids: Cow<'a, Names>,
+    gene_names: Cow<'a, Names>,
+    excluded_genes: Vec<usize>,
+    strata: Vec<StoredStratum<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredStratum<'a> {
+    group: Cow<'a, str>,
+    batch: Cow<'a, str>,
+    depths: Cow<'a, [(u64, u64)]>,
+    totals: Cow<'a, [u64]>,
+    detected: Cow<'a, [u32]>,
+}
+
+pub fn is_tally(path: &Path) -> bool {
+    let mut magic = [0; MAGIC.len()];
+    path.is_file()
+        && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
+        && magic == MAGIC
+}
+
+impl Tallied {
+    pub fn to_bytes(&self) -> serde_json::Result<Vec<u8>> {
+        let strata = self.census.strata.iter().map(|Stratum { group, batch, tally }| StoredStratum {
+            group: group.into(),
+            batch: batch.into(),
+            depths: tally.depths.pairs().into(),
+            totals: tally.totals[..].into(),
+            detected: tally.detected[..].into(),
+        });
+        let body = Body {
+            parameters: Cow::Borrowed(&self.parameters),
+            portions: self.portions[..].into(),
+            inputs: self.inputs[..].into(),
+            dropped: Cow::Borrowed(&self.dropped),
+            notes: self.notes[..].into(),
+            gene_ids: Cow::Borrowed(&self.census.genes.ids),
+            gene_names: Cow::Borrowed(&self.census.genes.names),
+            excluded_genes: (0..self.candidates.len()).filter(|&gene| !self.candidates[gene]).collect(),
+            strata: strata.collect(),
+        };
+        let packed = sirocco::compress(Format::Deflate, Level::new(4), &serde_json::to_vec(&body)?);
+        let mut bytes = [MAGIC, &VERSION.to_le_bytes(), &packed].concat();
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        Ok(bytes)
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::from_bytes(&std::fs::read(path).map_err(Error::reading(path))?)
+            .map_err(|problem| Error::file(path, problem))
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, String> {
+        let damaged = |cause: &dyn std::fmt::Display| {
+            format!("this tally is damaged or truncated ({cause}). Run `ddg tally` again")
+        };
+        let (version, rest) = bytes
+            .strip_prefix(MAGIC)
+            .and_then(<[u8]>::split_first_chunk)
+            .ok_or_else(|| damaged(&"it has no header"))?;
+        let (packed, checksum) = rest.split_last_chunk().ok_or_else(|| damaged(&"it has no checksum"))?;
+        if crc32fast::hash(&bytes[..bytes.len() - checksum.len()]) != u32::from_le_bytes(*checksum) {
+            return Err(damaged(&"its checksum does not match"));
+        }
+        match u32::from_le_bytes(*version) {
+            VERSION => {}
+            other => {
+                return Err(format!(
+                    "this tally has format version {other}, and this ddg reads up to {VERSION}. Upgrade ddg"
+                ));
+            }
+        }
+        let json = BufReader::new(inflate::Reader::new(Format::Deflate, packed));
+        serde_json::from_reader::<_, Body>(json)
+            .map_err(|cause| damaged(&cause))?
+            .checked()
+            .ok_or_else(|| damaged(&"its sums do not agree"))
+    }
+}
+
+impl Body<'_> {
+    /// A checksum shows only that the file is as it was written, perhaps by another program.
+    fn checked(self) -> Option<Tallied> {
+        let genes = Genes { ids: self.gene_ids.into_owned(), names: self.gene_names.into_owned() };
+        let mut candidates = vec![true; genes.len()];
+        for gene in self.excluded_genes {
+            *candidates.get_mut(gene)? = false;
+        }
+        let (mut all_cells, mut all_umis, mut strata) = (0u32, 0u64, Vec::new());
+        for StoredStratum { group, batch, depths, totals, detected } in self.strata {
+            let cells = depths.iter().try_fold(0u32, |sum, &(_, cells)| sum.checked_add(cells.try_into().ok()?))?;
+            let umis =
+                depths.iter().try_fold(0u64, |sum, &(depth, cells)| sum.checked_add(depth.checked_mul(cells)?))?;
+            (all_cells, all_umis) = (all_cells.checked_add(cells)?, all_umis.checked_add(umis)?);
+            let is_possible = |(&total, &seen): (&u64, &u32)| {
+                seen <= cells && u64::from(seen) <= total && (seen == 0) == (total == 0)
+            };
+            let agrees = [genes.names.len(), totals.len(), detected.len()] == [genes.len(); 3]
+                && totals.iter().try_fold(0u64, |sum, &total| sum.checked_add(total)) == Some(umis)
+                && totals.iter().zip(&*detected).all(is_possible);
+            agrees.then_some(())?;
+            let tally = Tally {
+                totals: totals.into_owned(),
+                detected: detected.into_owned(),
+                depths: depths.iter().copied().collect(),
+            };
+            strata.push(Stratum { group: group.into_owned(), batch: batch.into_owned(), tally });
+        }
+        let is_in_order = strata.is_sorted_by(|a, b| (&a.group, &a.batch) < (&b.group, &b.batch));
+        (is_in_order && genes.names.len() == genes.len() && self.portions.iter().all(Portion::is_valid)).then(|| {
+            Tallied {
+                census: Census { genes, strata },
+                candidates,
+                parameters: self.parameters.into_owned(),
+                portions: self.portions.into_owned(),
+                inputs: self.inputs.into_owned(),
+                dropped: self.dropped.into_owned(),
+                notes: self.notes.into_owned(),
+            }
+        })
+    }
+}

@@ -1,0 +1,174 @@
+//! Tallies with the record of how they were made, so that shards can be stored and merged safely.
+
+mod format;
+mod portion;
+
+use std::path::PathBuf;
+
+pub use format::{MAGIC, is_tally};
+pub use portion::Portion;
+use serde_json::{Map, Value};
+
+use super::{About, Dropped};
+use crate::counts::Census;
+use crate::error::listed;
+use crate::{Error, Result};
+
+/// The options that shape a tally, and so must agree between shards.
+pub const BINDING_PARAMETERS: [&str; 7] =
+    ["group_by", "batch_by", "min_umis", "feature_type", "genome", "layer", "round"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tallied {
+    pub census: Census,
+    pub candidates: Vec<bool>,
+    /// The options, by their names in `summary.json`.
+    pub parameters: Map<String, Value>,
+    pub portions: Vec<Portion>,
+    pub inputs: Vec<About>,
+    pub dropped: Dropped,
+    pub notes: Vec<String>,
+}
+
+/// An option and its value as the user would type them.
+pub fn shown_option(parameters: &Map<String, Value>, name: &str) -> String {
+    let option = format!("--{}", name.replace('_', "-"));
+    match parameters.get(name).unwrap_or(&Value::Null) {
+        Value::Bool(true) => option,
+        Value::String(text) => format!("{option} {text}"),
+        Value::Number(number) if number.as_u64() != Some(0) => format!("{option} {number}"),
+        Value::Array(items) if !items.is_empty() => {
+            format!("{option} {}", listed(items.iter().filter_map(Value::as_str), 9))
+        }
+        _ => format!("no {option}"),
+    }
+}
+
+impl Tallied {
+    /// Adds up shards, each with the path to blame. Only one is held at a time. Genes keep the first one's order.
+    pub fn merge(shards: impl IntoIterator<Item = Result<(PathBuf, Self)>>) -> Result<Self> {
+        let mut shards = shards.into_iter();
+        let (first_path, mut sum) = shards.next().ok_or_else(|| Error::Mismatch("no input was given".to_owned()))??;
+        let mut origins = vec![first_path.clone(); sum.portions.len()];
+        let mut contents: Vec<_> = sum.content_key().map(|key| (key, first_path.clone())).into_iter().collect();
+        for shard in shards {
+            let (path, shard) = shard?;
+            let refuse = |problem: String| Error::file(&path, problem);
+            let conflict = |ours: String, theirs: String, other: &PathBuf| {
+                refuse(format!(
+                    "it was made with {ours}, and {} with {theirs}. Tally every shard with the same options",
+                    other.display()
+                ))
+            };
+            for name in BINDING_PARAMETERS {
+                let (ours, theirs) = (shown_option(&shard.parameters, name), shown_option(&sum.parameters, name));
+                if !ours.eq_ignore_ascii_case(&theirs) {
+                    return Err(conflict(ours, theirs, &first_path));
+                }
+            }
+            for (portion, (earlier, origin)) in shard
+                .portions
+                .iter()
+                .flat_map(|portion| sum.portions.iter().zip(&origins).map(move |known| (portion, known)))
+            {
+                if let Some(cell) = portion.first_shared_cell(earlier) {
+                    let (name, origin) = (&portion.name, origin.display());
+                    return Err(refuse(format!(
+                        "it counts cell {} of {name}, and so does {origin}. Give each shard once, and let none overlap",
+                        cell + 1
+                    )));
+                }
+                // --where may itself divide one range of cells into shards.
+                if portion.conditions != earlier.conditions
+                    && (&portion.fingerprint, portion.shard) != (&earlier.fingerprint, earlier.shard)
+                {
+                    let shown = |portion: &Portion| {
+                        if portion.conditions.is_empty() {
+                            "no --where".to_owned()
+                        } else {
+                            format!("--where {}", portion.conditions.join(" "))
+                        }
+                    };
+                    return Err(conflict(shown(portion), shown(earlier), origin));
+                }
+            }
+            let key = shard.content_key();
+            if let Some((_, origin)) = contents.iter().find(|known| Some(known.0) == key) {
+                return Err(refuse(format!(
+                    "it holds the same counts as {}, which would count those cells twice. Give each shard once",
+                    origin.display()
+                )));
+            }
+            let positions = shard.census.genes.positions_in(&sum.census.genes).map_err(|difference| {
+                refuse(format!(
+                    "its genes are not those of {}: {difference}. A gene that was not measured is not zero",
+                    first_path.display()
+                ))
+            })?;
+            if positions
+                .iter()
+                .zip(&shard.candidates)
+                .any(|(&gene, &is_candidate)| sum.candidates[gene as usize] != is_candidate)
+            {
+                let shown = |parameters| ["include", "exclude"].map(|name| shown_option(parameters, name)).join(", ");
+                return Err(conflict(shown(&shard.parameters), shown(&sum.parameters), &first_path));
+            }
+            let (ours, theirs) = (shard.size(), sum.size());
+            if ours.0 + theirs.0 > u64::from(u32::MAX) || ours.1.checked_add(theirs.1).is_none() {
+                return Err(refuse(format!(
+                    "with it the shards pass the limit of {} cells or {} UMIs",
+                    u32::MAX,
+                    u64::MAX
+                )));
+            }
+            contents.extend(key.map(|key| (key, path.clone())));
+            origins.resize(origins.len() + shard.portions.len(), path);
+            sum.add(shard, &positions);
+        }
+        Ok(sum)
+    }
+
+    fn add(&mut self, shard: Self, positions: &[u32]) {
+        self.census.add(&shard.census, positions);
+        self.dropped.add_cells(&shard.dropped);
+        self.portions.extend(shard.portions);
+        let inputs: Vec<About> = shard.inputs.into_iter().filter(|about| !self.inputs.contains(about)).collect();
+        self.inputs.extend(inputs);
+        let notes: Vec<String> = shard.notes.into_iter().filter(|note| !self.notes.contains(note)).collect();
+        self.notes.extend(notes);
+    }
+
+    /// Cells and UMIs.
+    pub fn size(&self) -> (u64, u64) {
+        let depths = || self.census.strata.iter().map(|stratum| &stratum.tally.depths);
+        (depths().map(|depths| depths.cells()).sum(), depths().map(|depths| depths.umis()).sum())
+    }
+
+    /// Equal for the same cells in any container or gene order. `None` for so few counts that others might equal them.
+    fn content_key(&self) -> Option<(u64, u64)> {
+        use std::hash::BuildHasher;
+        let (whole, hasher) = (self.census.whole(), foldhash::quality::FixedState::default());
+        let genes = self.census.genes.ids.iter().zip(whole.totals.iter().zip(&whole.detected));
+        let key =
+            (genes.fold(0, |sum, gene| hasher.hash_one(gene).wrapping_add(sum)), hasher.hash_one(whole.depths.pairs()));
+        (whole.entries() >= 100).then_some(key)
+    }
+
+    /// A sentence for each input that the shards cover only in part.
+    pub fn gaps(&self) -> Vec<String> {
+        let mut portions: Vec<&Portion> = self.portions.iter().collect();
+        portions.sort_by_key(|portion| (&portion.fingerprint, portion.shard));
+        let gap_in = |shards: &[&Portion]| {
+            let (mut covered, mut reached) = (0, 0);
+            for &(start, end) in shards.iter().map(|portion| &portion.shard) {
+                covered += end.saturating_sub(start.max(reached));
+                reached = reached.max(end);
+            }
+            let Portion { name, barcodes, .. } = shards[0];
+            (covered < *barcodes).then(|| {
+                format!("The tallies cover only {covered} of the {barcodes} cells of {name}. Is a shard missing?")
+            })
+        };
+        portions.chunk_by(|a, b| a.fingerprint == b.fingerprint).filter_map(gap_in).collect()
+    }
+}
