@@ -13,13 +13,17 @@ pub struct Factor {
 impl Factor {
     pub fn new<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
         let mut seen: HashMap<&str, u32> = HashMap::default();
-        let first_seen: Vec<u32> = values
-            .into_iter()
-            .map(|value| {
-                let next = seen.len() as u32;
-                *seen.entry(value).or_insert(next)
-            })
-            .collect();
+        let mut previous = None;
+        let code_of = |value| {
+            let next = seen.len() as u32;
+            // Values mostly come in runs.
+            let code = previous
+                .filter(|&(known, _)| known == value)
+                .map_or_else(|| *seen.entry(value).or_insert(next), |(_, code)| code);
+            previous = Some((value, code));
+            code
+        };
+        let first_seen: Vec<u32> = values.into_iter().map(code_of).collect();
         let mut levels: Vec<(&str, u32)> = seen.into_iter().collect();
         levels.sort_unstable();
         let mut sorted_code = vec![0; levels.len()];

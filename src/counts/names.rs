@@ -20,11 +20,13 @@ impl Names {
         names
     }
 
+    #[inline]
     pub fn push(&mut self, name: &str) {
         self.text.push_str(name);
         self.ends.push(self.text.len());
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.ends.len()
     }
@@ -46,6 +48,7 @@ impl Names {
 impl Index<usize> for Names {
     type Output = str;
 
+    #[inline]
     fn index(&self, index: usize) -> &str {
         let start = index.checked_sub(1).map_or(0, |previous| self.ends[previous]);
         &self.text[start..self.ends[index]]

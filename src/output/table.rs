@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, Write};
+use std::ops::Range;
 
 use rayon::prelude::*;
 
@@ -20,6 +21,7 @@ pub enum Cell<'a> {
 macro_rules! cells_from {
     ($($type:ty => $make:expr),* $(,)?) => {
         $(impl<'a> From<$type> for Cell<'a> {
+            #[inline]
             fn from(value: $type) -> Self {
                 $make(value)
             }
@@ -46,6 +48,7 @@ impl<'a, T: Into<Cell<'a>>> From<Option<T>> for Cell<'a> {
 }
 
 impl<'a> Cell<'a> {
+    #[inline]
     pub fn of(column: &'a Column, item: usize) -> Self {
         match &column.values {
             _ if column.missing.as_ref().is_some_and(|missing| missing[item]) => Self::Missing,
@@ -57,7 +60,8 @@ impl<'a> Cell<'a> {
     }
 }
 
-type Getter<'a> = Box<dyn Fn(usize) -> Cell<'a> + Sync + 'a>;
+/// Appends a column's cells for some rows. Ranked rows lie all over memory, and one loop lets their loads overlap.
+type Getter<'a> = Box<dyn Fn(Range<usize>, &mut Vec<Cell<'a>>) + Sync + 'a>;
 
 /// Named columns, each a function of the row number, so that nothing is copied.
 pub struct Table<'a> {
@@ -76,7 +80,7 @@ impl<'a> Table<'a> {
         name: impl Into<String>,
         value: impl Fn(usize) -> C + Sync + 'a,
     ) -> Self {
-        self.columns.push((name.into(), Box::new(move |row| value(row).into())));
+        self.columns.push((name.into(), Box::new(move |rows, cells| cells.extend(rows.map(|row| value(row).into())))));
         self
     }
 
@@ -89,45 +93,54 @@ impl<'a> Table<'a> {
     }
 
     pub fn row(&self, row: usize) -> impl Iterator<Item = Cell<'a>> {
-        self.columns.iter().map(move |(_, value)| value(row))
+        self.by_column(row..row + 1).into_iter()
+    }
+
+    fn by_column(&self, rows: Range<usize>) -> Vec<Cell<'a>> {
+        let mut cells = Vec::with_capacity(rows.len() * self.columns.len());
+        self.columns.iter().for_each(|(_, append)| append(rows.clone(), &mut cells));
+        cells
     }
 
     /// A field is quoted only if it holds a tab, a line end or a quotation mark.
     pub fn write_tsv(&self, out: &mut dyn Write) -> io::Result<()> {
-        const ROWS_PER_JOB: usize = 1024;
-        let writer = || csv::WriterBuilder::new().delimiter(b'\t').from_writer(Vec::new());
-        let finish = |writer: csv::Writer<Vec<u8>>| writer.into_inner().map_err(csv::IntoInnerError::into_error);
-        let mut header = writer();
-        header.write_record(self.header())?;
-        out.write_all(&finish(header)?)?;
+        const CELLS_PER_JOB: usize = 2048;
+        out.write_all(&to_lines(&self.header().map(Cell::from).collect::<Vec<_>>(), 1))?;
+        let rows_per_job = CELLS_PER_JOB.div_ceil(self.columns.len().max(1));
         let format = |&first: &usize| {
-            let (mut text, mut record) = (writer(), csv::ByteRecord::new());
-            for row in first..self.rows.min(first + ROWS_PER_JOB) {
-                record.clear();
-                self.row(row).for_each(|cell| push_field(&mut record, &cell));
-                text.write_byte_record(&record)?;
-            }
-            finish(text)
+            let rows = first..self.rows.min(first + rows_per_job);
+            to_lines(&self.by_column(rows.clone()), rows.len())
         };
-        let jobs: Vec<usize> = (0..self.rows).step_by(ROWS_PER_JOB).collect();
-        for wave in jobs.chunks(64) {
-            wave.par_iter()
-                .map(format)
-                .collect::<io::Result<Vec<_>>>()?
-                .iter()
-                .try_for_each(|text| out.write_all(text))?;
-        }
-        Ok(())
+        let jobs: Vec<usize> = (0..self.rows).step_by(rows_per_job).collect();
+        jobs.chunks(32).try_for_each(|wave| {
+            wave.par_iter().map(format).collect::<Vec<_>>().iter().try_for_each(|text| out.write_all(text))
+        })
     }
 }
 
-fn push_field(record: &mut csv::ByteRecord, cell: &Cell) {
-    match *cell {
-        Cell::Text(ref text) => record.push_field(text.as_bytes()),
-        Cell::Integer(value) => record.push_field(itoa::Buffer::new().format(value).as_bytes()),
-        // Adding 0 drops the sign of a negative zero.
-        Cell::Number(value) => record.push_field(zmij::Buffer::new().format(value + 0.0).as_bytes()),
-        Cell::Flag(flag) => record.push_field(if flag { b"true" } else { b"false" }),
-        Cell::Missing => record.push_field(Column::MISSING.as_bytes()),
+/// `cells` holds one column after another.
+fn to_lines(cells: &[Cell], rows: usize) -> Vec<u8> {
+    let mut text = Vec::with_capacity(16 * cells.len());
+    for row in 0..rows {
+        for cell in cells.iter().skip(row).step_by(rows) {
+            match *cell {
+                Cell::Text(ref field) if field.bytes().any(|byte| matches!(byte, b'\t' | b'\n' | b'\r' | b'"')) => {
+                    text.extend_from_slice(format!("\"{}\"", field.replace('"', "\"\"")).as_bytes());
+                }
+                Cell::Text(ref field) => text.extend_from_slice(field.as_bytes()),
+                Cell::Integer(value) => match u64::try_from(value) {
+                    Ok(narrow) => text.extend_from_slice(itoa::Buffer::new().format(narrow).as_bytes()),
+                    Err(_) => text.extend_from_slice(value.to_string().as_bytes()),
+                },
+                // Adding 0 drops the sign of a negative zero.
+                Cell::Number(value) => text.extend_from_slice(zmij::Buffer::new().format(value + 0.0).as_bytes()),
+                Cell::Flag(flag) => text.extend_from_slice(if flag { b"true" } else { b"false" }),
+                Cell::Missing => text.extend_from_slice(Column::MISSING.as_bytes()),
+            }
+            text.push(b'\t');
+        }
+        text.pop();
+        text.push(b'\n');
     }
+    text
 }

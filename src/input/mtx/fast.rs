@@ -1,11 +1,12 @@
-//! The fast parser of entry lines. Whatever is not two plain indices and a known value goes to the general parser.
+//! The fast parser of entry lines. A file has few [`Shape`]s of line; a line of any other goes to the general parser.
 //!
-//! It works in three sweeps over a few kilobytes: find the line ends, 64 bytes at a time; cut each line's indices out as
-//! 8-byte words; turn all those words into numbers in a loop that the compiler vectorises.
+//! It works in three sweeps over a few kilobytes: find the line ends, 64 bytes at a time; check each line against its
+//! shape and cut its digits out as words; turn all those words into numbers.
 
-use fearless_simd::{Level, Simd, dispatch, prelude::*, u8x32, u8x64};
+use fearless_simd::{Level, Simd, dispatch, prelude::*, u8x32, u8x64, u16x32, u32x16};
 
 use super::general::{Rules, parse_line};
+use super::shape::{SPAN, Shape};
 use crate::counts::{Axis, Buffer};
 use crate::input::text::Piece;
 use crate::input::value::CountReader;
@@ -13,18 +14,24 @@ use crate::input::value::CountReader;
 /// Text per round of sweeps: with its scratch space it stays in the first-level cache.
 const SWEEP_BYTES: usize = 4096;
 /// Bytes from the start of a line that the second sweep may look at.
-const WINDOW: usize = 32 + CountReader::WINDOW;
+const WINDOW: usize = SPAN + CountReader::WINDOW;
+/// Lines that the third sweep takes at once.
+const LANES: usize = 16;
+const SHAPES: usize = 1024;
+/// The largest count that a word of digits holds.
+const LARGEST_IN_WORD: u32 = 99_999_999;
 
 pub struct Parser {
     level: Level,
     rules: Rules,
     values: CountReader,
+    shapes: Box<[Shape; SHAPES]>,
     line_ends: Vec<u32>,
-    /// An index's digits, as text, in the top bytes of a word.
-    row_words: Vec<u64>,
-    column_words: Vec<u64>,
-    /// Position, row and column of the entries that the general parser read.
-    irregular: Vec<(usize, u32, u32)>,
+    /// Digits by their values, the last in the last byte: a row's and a column's, and a count's.
+    index_words: Vec<[u8; 16]>,
+    count_words: Vec<[u8; 8]>,
+    /// The entries that the general parser read, with their positions.
+    irregular: Vec<(usize, [u32; 3])>,
 }
 
 impl Parser {
@@ -33,18 +40,19 @@ impl Parser {
             level: Level::new(),
             rules,
             values: CountReader::new(rules.round),
+            shapes: Box::new([Shape::NONE; SHAPES]),
             line_ends: vec![0; SWEEP_BYTES + 8],
-            row_words: vec![0; SWEEP_BYTES],
-            column_words: vec![0; SWEEP_BYTES],
+            index_words: vec![[0; 16]; SWEEP_BYTES + LANES],
+            count_words: vec![[0; 8]; SWEEP_BYTES + LANES],
             irregular: Vec::new(),
         }
     }
 
     /// Puts the piece's entries at the start of `buffer` and returns their number, or a line number and what is wrong there.
     pub fn parse(&mut self, piece: &Piece, rows: Axis, buffer: &mut Buffer) -> Result<usize, (u64, String)> {
-        buffer.resize(buffer.len().max(piece.lines as usize));
+        buffer.resize(buffer.len().max(piece.lines as usize + LANES));
         let (rows, columns, counts) = buffer.oriented(rows);
-        if let Some(entries) = dispatch!(self.level, simd => self.sweep(simd, piece.text, rows, columns, counts)) {
+        if let Some(entries) = self.sweep(piece.text, rows, columns, counts) {
             return Ok(entries);
         }
         let mut entries = 0;
@@ -58,58 +66,41 @@ impl Parser {
     }
 
     /// `None` if some line is wrong.
-    #[inline(always)]
-    fn sweep<S: Simd>(
-        &mut self,
-        simd: S,
-        text: &[u8],
-        rows: &mut [u32],
-        columns: &mut [u32],
-        counts: &mut [u32],
-    ) -> Option<usize> {
+    fn sweep(&mut self, text: &[u8], rows: &mut [u32], columns: &mut [u32], counts: &mut [u32]) -> Option<usize> {
         let (mut entries, mut line_start) = (0, 0);
-        for (round, stretch) in text.chunks(SWEEP_BYTES).enumerate() {
-            let lines = find_line_ends(simd, stretch, (round * SWEEP_BYTES) as u32, &mut self.line_ends);
-            let found = self.cut_words(simd, text, &mut line_start, lines, &mut counts[entries..entries + lines])?;
-            let (rows, columns) = (&mut rows[entries..entries + found], &mut columns[entries..entries + found]);
-            let in_range = to_indices(&self.row_words[..found], rows) < self.rules.rows
-                && to_indices(&self.column_words[..found], columns) < self.rules.columns;
-            if !in_range {
-                return None;
-            }
-            self.irregular.drain(..).for_each(|(at, row, column)| (rows[at], columns[at]) = (row, column));
+        for (offset, stretch) in (0..).step_by(SWEEP_BYTES).zip(text.chunks(SWEEP_BYTES)) {
+            let lines = dispatch!(self.level, simd => find_line_ends(simd, stretch, offset, &mut self.line_ends));
+            let found = self.cut_words(text, &mut line_start, lines)?;
+            let [rows, columns, counts] = [&mut *rows, columns, counts].map(|numbers| &mut numbers[entries..]);
+            let words = (&self.index_words[..found.next_multiple_of(LANES)], &self.count_words[..]);
+            dispatch!(self.level, simd => to_numbers(simd, words, self.rules, rows, columns, counts)).then_some(())?;
+            self.irregular.drain(..).for_each(|(at, entry)| [rows[at], columns[at], counts[at]] = entry);
             entries += found;
         }
         Some(entries)
     }
 
-    #[inline(always)]
-    fn cut_words<S: Simd>(
-        &mut self,
-        simd: S,
-        text: &[u8],
-        line_start: &mut usize,
-        lines: usize,
-        counts: &mut [u32],
-    ) -> Option<usize> {
-        const INDEX_ONE: u64 = (b'1' as u64) << 56;
+    /// Returns the number of entries among the lines.
+    fn cut_words(&mut self, text: &[u8], start: &mut usize, lines: usize) -> Option<usize> {
+        const FIRST_ROW_AND_COLUMN: [u8; 16] = [0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 1];
         self.irregular.clear();
-        let (row_words, column_words) = (&mut self.row_words[..counts.len()], &mut self.column_words[..counts.len()]);
-        let (mut found, mut start) = (0, *line_start);
-        for &end in &self.line_ends[..lines] {
-            let end = end as usize;
-            let window = text.get(start..start + WINDOW).and_then(<[u8]>::first_chunk);
-            if let Some(entry) = window.and_then(|window| cut_line(simd, window, end - start, &mut self.values)) {
-                (row_words[found], column_words[found], counts[found]) = entry;
-                found += 1;
-            } else if let Some([row, column, count]) = parse_line(&text[start..end], self.rules).ok()? {
-                (row_words[found], column_words[found], counts[found]) = (INDEX_ONE, INDEX_ONE, count);
-                self.irregular.push((found, row, column));
+        let (mut found, mut ends) = (0, &self.line_ends[..lines]);
+        loop {
+            let words = (&mut self.index_words[found..], &mut self.count_words[found..]);
+            let (cut, slot) = dispatch!(self.level, simd => cut_known_lines(simd, text, *start, ends, &self.shapes, &mut self.values, words));
+            found += cut;
+            *start = cut.checked_sub(1).map_or(*start, |last| ends[last] as usize + 1);
+            let Some((&end, rest)) = ends[cut..].split_first() else { break };
+            let line = &text[std::mem::replace(start, end as usize + 1)..end as usize];
+            if let Some(entry) = parse_line(line, self.rules).ok()? {
+                slot.zip(Shape::of(line)).into_iter().for_each(|(slot, shape)| self.shapes[slot] = shape);
+                self.index_words[found] = FIRST_ROW_AND_COLUMN;
+                self.irregular.push((found, entry));
                 found += 1;
             }
-            start = end + 1;
+            ends = rest;
         }
-        *line_start = start;
+        self.index_words[found..found + LANES].fill(FIRST_ROW_AND_COLUMN);
         Some(found)
     }
 }
@@ -141,41 +132,102 @@ fn find_line_ends<S: Simd>(simd: S, text: &[u8], offset: u32, ends: &mut [u32]) 
     found
 }
 
-/// The row word, column word and count of a line of `len` bytes at the start of the window.
+/// Stops at a line that has no known shape. Returns the lines before it, and the slot for its shape.
 #[inline(always)]
-fn cut_line<S: Simd>(simd: S, window: &[u8; WINDOW], len: usize, values: &mut CountReader) -> Option<(u64, u64, u32)> {
-    let bytes = u8x32::from_slice(simd, &window[..32]);
-    let not_digits = (bytes - b'0').simd_gt(9).to_bitmask() as u32;
-    let blanks = (bytes.simd_eq(b' ') | bytes.simd_eq(b'\t')).to_bitmask() as u32;
-    let after_first = not_digits & not_digits.wrapping_sub(1);
-    let (row_end, column_end) = (not_digits.trailing_zeros() as usize, after_first.trailing_zeros() as usize);
-    // Each is the number of digits less one. The newline is no blank, so both blanks lie within the line.
-    let (row_span, column_span) = (row_end.wrapping_sub(1), column_end.wrapping_sub(row_end + 2));
-    let first_two = not_digits ^ (after_first & after_first.wrapping_sub(1));
-    if (row_span | column_span) >= 8 || first_two & !blanks != 0 {
-        return None;
+fn cut_known_lines<S: Simd>(
+    simd: S,
+    text: &[u8],
+    mut start: usize,
+    ends: &[u32],
+    shapes: &[Shape; SHAPES],
+    values: &mut CountReader,
+    (index_words, count_words): (&mut [[u8; 16]], &mut [[u8; 8]]),
+) -> (usize, Option<usize>) {
+    let (index_words, count_words) = (&mut index_words[..ends.len()], &mut count_words[..ends.len()]);
+    let Some(last_start) = text.len().checked_sub(WINDOW) else { return (0, None) };
+    for line in 0..ends.len() {
+        if start > last_start {
+            return (line, None);
+        }
+        let (window, len) = (&text[start..start + WINDOW], ends[line] as usize - start);
+        let bytes = u8x32::from_slice(simd, &window[..SPAN]);
+        let not_digits = bytes.simd_lt(b'0').to_bitmask();
+        let (row_end, column_end) =
+            (not_digits.trailing_zeros(), (not_digits & not_digits.wrapping_sub(1)).trailing_zeros());
+        let slot = (row_end as usize + 8 * column_end as usize + 64 * len) % SHAPES;
+        let shape = &shapes[slot];
+        // Digits become their values, and blanks zeros.
+        let digits = bytes - u8x32::from_slice(simd, &shape.least);
+        if digits.simd_gt(u8x32::from_slice(simd, &shape.range)).any_true() {
+            return (line, Some(slot));
+        }
+        index_words[line] = digits.split().0.swizzle_dyn_within_blocks(shape.index_bytes).into();
+        let value = &window[usize::from(shape.value_start) % SPAN..];
+        let Some(value) = value.first_chunk::<{ CountReader::WINDOW }>() else { return (line, None) };
+        count_words[line] = if shape.is_plain {
+            u64::from_le_bytes(value.as_chunks().0[0]).wrapping_shl(shape.count_shift.into()).to_le_bytes()
+        } else {
+            match read_other_value(values, value, len.wrapping_sub(shape.value_start.into())) {
+                Some(word) => word,
+                None => return (line, None),
+            }
+        };
+        start += len + 1;
     }
-    let word =
-        |start: usize, span: usize| Some(u64::from_le_bytes(*window[start & 31..].first_chunk()?) << (56 - 8 * span));
-    let count = values.read(window[(column_end + 1) & 31..].first_chunk()?, len - column_end - 1)?;
-    Some((word(0, row_span)?, word(row_end + 1, column_span)?, count))
+    (ends.len(), None)
 }
 
-/// Writes each word's number less one, and returns the largest result; the number 0 wraps around.
-#[inline(always)]
-fn to_indices(words: &[u64], indices: &mut [u32]) -> u32 {
-    let four_digits = |text: u32| {
-        let digits = text & 0x0F0F_0F0F;
-        let pairs = digits.wrapping_mul(10).wrapping_add(digits >> 8) & 0x00FF_00FF;
-        pairs.wrapping_mul(100).wrapping_add(pairs >> 16) & 0xFFFF
-    };
-    let mut largest = 0;
-    for (index, &word) in indices.iter_mut().zip(words) {
-        let number = four_digits(word as u32).wrapping_mul(10_000).wrapping_add(four_digits((word >> 32) as u32));
-        *index = number.wrapping_sub(1);
-        largest = largest.max(*index);
+/// Gives the count as the digits that it would have had.
+#[inline(never)]
+fn read_other_value(values: &mut CountReader, value: &[u8; CountReader::WINDOW], len: usize) -> Option<[u8; 8]> {
+    let mut count = values.read(value, len).filter(|&count| count <= LARGEST_IN_WORD)?;
+    let (mut word, mut shift) = (0, 64);
+    while count > 0 {
+        shift -= 8;
+        word |= u64::from(count % 10) << shift;
+        count /= 10;
     }
-    largest
+    Some(word.to_le_bytes())
+}
+
+/// Returns whether every index is in range.
+#[inline(always)]
+fn to_numbers<S: Simd>(
+    simd: S,
+    (index_words, count_words): (&[[u8; 16]], &[[u8; 8]]),
+    rules: Rules,
+    rows: &mut [u32],
+    columns: &mut [u32],
+    counts: &mut [u32],
+) -> bool {
+    let (mut last_row, mut last_column) = (u32x16::splat(simd, 0), u32x16::splat(simd, 0));
+    for (at, (indices, values)) in
+        (0..).step_by(LANES).zip(index_words.chunks_exact(LANES).zip(count_words.chunks_exact(LANES)))
+    {
+        let (first, second) = indices.as_flattened().split_at(128);
+        let (row, column) = sixteen_numbers(simd, first).deinterleave(sixteen_numbers(simd, second));
+        // An index of 0 wraps around.
+        let (row, column) = (row - 1, column - 1);
+        (last_row, last_column) = (last_row.max(row), last_column.max(column));
+        row.store_slice(&mut rows[at..at + LANES]);
+        column.store_slice(&mut columns[at..at + LANES]);
+        sixteen_numbers(simd, values.as_flattened()).store_slice(&mut counts[at..at + LANES]);
+    }
+    index_words.is_empty() || (last_row.simd_lt(rules.rows) & last_column.simd_lt(rules.columns)).all_true()
+}
+
+#[inline(always)]
+fn sixteen_numbers<S: Simd>(simd: S, words: &[u8]) -> u32x16<S> {
+    let (upper, lower) = four_digit_numbers(simd, &words[..64]).deinterleave(four_digit_numbers(simd, &words[64..128]));
+    upper * 10_000 + lower
+}
+
+/// Each multiplication adds a lane's first half, times a power of ten, to its second.
+#[inline(always)]
+fn four_digit_numbers<S: Simd>(simd: S, digits: &[u8]) -> u32x16<S> {
+    let digits: u16x32<S> = (u8x64::from_slice(simd, digits) & 0x0F).bitcast();
+    let pairs: u32x16<S> = ((digits * (10 << 8 | 1)) >> 8).bitcast();
+    (pairs * (100 << 16 | 1)) >> 16
 }
 
 #[cfg(test)]
@@ -209,7 +261,7 @@ mod tests {
             prop_assert_eq!(&fast, &general);
             // Valid text must not have reached the same answer by way of the general parser.
             let (rows, columns, counts) = buffer.oriented(Axis::Genes);
-            let swept = dispatch!(level, simd => parser.sweep(simd, piece.text, rows, columns, counts));
+            let swept = parser.sweep(piece.text, rows, columns, counts);
             prop_assert_eq!(swept, general.as_ref().ok().map(Vec::len));
         }
         Ok(())

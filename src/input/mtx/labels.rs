@@ -95,7 +95,11 @@ impl Labels {
 
     /// The third column is as often a chromosome or a biotype, so its values decide.
     fn type_column(&self) -> Option<usize> {
-        (self.key + 1..self.table.columns.len()).take(4).find(|&column| self.table.values(column).any(is_feature_type))
+        // Cell Ranger's third column is tried first, which spares a look at every symbol.
+        let columns = [2, 1, 3, 4].map(|offset| self.key + offset).into_iter();
+        columns
+            .filter(|&column| column < self.table.columns.len())
+            .find(|&column| self.table.values(column).any(is_feature_type))
     }
 
     pub fn feature_types(&self) -> Option<Factor> {

@@ -5,6 +5,7 @@ mod fast;
 mod general;
 mod header;
 mod labels;
+mod shape;
 mod trio;
 mod usa;
 

@@ -6,5 +6,5 @@ mod sheet;
 mod stream;
 
 pub use pieces::{Piece, for_each_piece};
-pub use sheet::{Sheet, Table, guess_delimiter, header_word, is_header_word};
+pub use sheet::{Sheet, Table, guess_delimiter, header_word, is_header_word, to_text};
 pub use stream::{Reopener, Stream};

@@ -1,5 +1,6 @@
 //! Lists and small tables as people, Excel, R and pandas save them.
 
+use std::borrow::Cow;
 use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 
@@ -59,7 +60,7 @@ impl Sheet {
             }
             // Spaces may align columns, so several count as one.
             let fields = record.iter().filter(|field| delimiter != b' ' || !field.is_empty());
-            self.push_row(line, fields.map(|field| String::from_utf8_lossy(field)));
+            self.push_row(line, fields.map(to_text));
         }
         Ok(())
     }
@@ -126,6 +127,7 @@ impl Sheet {
     }
 
     /// Empty past the end of the row.
+    #[inline]
     pub fn field(&self, row: usize, column: usize) -> &str {
         let at = row.checked_sub(1).map_or(0, |previous| self.rows[previous].0) + column;
         if at < self.rows[row].0 { &self.fields[at] } else { "" }
@@ -149,6 +151,12 @@ impl Sheet {
         let header = if is_data(&self, first) { first.checked_sub(1) } else { Some(first) };
         Ok(Table::new(self, header, header.map_or(0, |header| header + 1)))
     }
+}
+
+/// Valid text, which is nearly all, takes the quicker check.
+#[inline]
+pub fn to_text(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 /// A sheet with its columns named.
@@ -189,6 +197,7 @@ impl Table {
         self.sheet.line(self.first_row + row)
     }
 
+    #[inline]
     pub fn field(&self, row: usize, column: usize) -> &str {
         self.sheet.field(self.first_row + row, column)
     }

@@ -1,0 +1,119 @@
+"""The same jobs in Python, each as fast as we know how. Imports are late, so that a peer pays only for its own.
+
+usage: peers.py ddg INPUT...              prints each input's number of DDGs
+       peers.py subset INPUT GENES OUT
+       peers.py METHOD INPUT              scanpy's vst, dispersion or pearson
+"""
+
+import gzip
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Sums = tuple[int, np.ndarray, np.ndarray]  # cells; UMIs and detecting cells of each gene
+STEP = 1_280_000
+
+
+def of_matrix_market(folder: Path) -> Sums:
+    import polars
+
+    [path] = folder.glob("matrix.mtx*")
+    with gzip.open(path, "rt") if path.suffix == ".gz" else path.open() as lines:
+        above, size = next((number, line) for number, line in enumerate(lines, 1) if line[0] != "%")
+    transposed = "cells-by-genes" in folder.name
+    axes = ["cell", "gene"] if transposed else ["gene", "cell"]
+    schema = {**dict.fromkeys(axes, polars.UInt32), "count": polars.Float64 if transposed else polars.UInt32}
+    entries = polars.scan_csv(path, has_header=False, skip_lines=above, separator=" ", quote_char=None, schema=schema)
+    sums = entries.group_by("gene").agg(polars.sum("count"), polars.len()).collect(engine="streaming")
+    return int(size.split()[axes.index("cell")]), sums["count"].to_numpy(), sums["len"].to_numpy()
+
+
+def of_sparse(matrix: Any, cells: int, genes: int) -> Sums:
+    values, indices = matrix["data"], matrix["indices"]
+    if matrix.attrs.get("encoding-type") == "csc_matrix":
+        starts = matrix["indptr"][:]
+        seen = np.diff(starts)
+        return cells, np.add.reduceat(values[:], starts[:-1][seen > 0], dtype=float), seen[seen > 0]
+    umis, seen = np.zeros(genes), np.zeros(genes, int)
+    for start in range(0, values.shape[0], STEP):
+        gene = indices[start : start + STEP].astype(np.intp, copy=False)
+        umis += np.bincount(gene, values[start : start + STEP], genes)
+        seen += np.bincount(gene, minlength=genes)
+    return cells, umis, seen
+
+
+def of_dense(matrix: Any, cell_axis: int) -> Sums:
+    band = matrix.chunks[0]
+    bands = (matrix[start : start + band] for start in range(0, len(matrix), band))
+    parts = [(values.sum(cell_axis, float), np.count_nonzero(values, cell_axis)) for values in bands]
+    umis, seen = (np.concatenate(sums) if cell_axis else np.sum(sums, 0) for sums in zip(*parts, strict=True))
+    return matrix.shape[cell_axis], umis, seen
+
+
+def of_table(path: Path) -> Sums:
+    # With this many columns, numpy's reader is quicker than those of pandas and polars.
+    with path.open() as lines:
+        width = next(lines).count(",")
+        values = np.loadtxt(lines, np.int32, delimiter=",", usecols=range(1, width + 1))
+    return len(values), values.sum(0), np.count_nonzero(values, 0)
+
+
+def sums_of(path: Path) -> Sums:
+    if path.suffix == ".csv":
+        return of_table(path)
+    if path.suffix == ".zarr":
+        import zarr
+
+        store: Any = zarr.open(path, mode="r")
+    elif path.is_dir():
+        return of_matrix_market(path)
+    else:
+        import h5py
+
+        store = h5py.File(path)
+    matrix = store["X" if "X" in store else "matrix"]
+    if hasattr(matrix, "dtype"):
+        return of_dense(matrix, int(path.suffix == ".loom"))
+    cells, genes = matrix.attrs["shape"] if "X" in store else matrix["shape"][:][::-1]
+    return of_sparse(matrix, int(cells), int(genes))
+
+
+def count_ddgs(path: Path) -> int:
+    from scipy.special import bdtr
+
+    cells, umis, seen = sums_of(path)
+    p = np.sort(bdtr(seen[umis > 0], cells, 1 - 0.95 ** (umis[umis > 0] / cells / 0.05)))
+    return int(np.flatnonzero(np.append(True, p <= 0.01 * np.arange(1, len(p) + 1) / len(p)))[-1])
+
+
+def subset(path: str, genes: str, out: str) -> None:
+    import anndata
+
+    data = anndata.read_h5ad(path)
+    data[:, data.var_names.isin(Path(genes).read_text().split())].copy().write_h5ad(out)
+
+
+def variable_genes(method: str, path: Path) -> None:
+    import scanpy
+
+    data = scanpy.read_10x_mtx(path) if path.is_dir() else scanpy.read_h5ad(path)
+    if method == "dispersion":
+        scanpy.pp.normalize_total(data, target_sum=1e4)
+        scanpy.pp.log1p(data)
+        scanpy.pp.highly_variable_genes(data)
+    elif method == "vst":
+        scanpy.pp.highly_variable_genes(data, flavor="seurat_v3")
+    else:
+        scanpy.experimental.pp.highly_variable_genes(data, n_top_genes=2000)
+
+
+if __name__ == "__main__":
+    job, *arguments = sys.argv[1:]
+    if job == "ddg":
+        print(*(count_ddgs(Path(path)) for path in arguments))
+    elif job == "subset":
+        subset(*arguments)
+    else:
+        variable_genes(job, Path(arguments[0]))

@@ -1,0 +1,106 @@
+//! `ddg batch`.
+
+use crate::support::{Counts, Sandbox, gzip, number};
+
+fn with_geo_folder() -> Sandbox {
+    let sandbox = Sandbox::new();
+    for sample in 1..=3 {
+        let counts = Counts::random(40, 100 * sample, sample as u64).genes(sample - 1..40);
+        let files = [
+            ("matrix.mtx", counts.mtx()),
+            ("features.tsv", counts.features()),
+            ("barcodes.tsv", counts.barcodes.join("\n")),
+        ];
+        files
+            .iter()
+            .for_each(|(name, text)| sandbox.write(&format!("geo/GSM{sample}_day{sample}_{name}.gz"), gzip(text)));
+    }
+    sandbox
+}
+
+fn column(sandbox: &Sandbox, table: &str, name: &str) -> Vec<String> {
+    sandbox.table(table).iter().map(|row| row[name].clone()).collect()
+}
+
+#[test]
+fn each_sample_of_a_geo_folder_is_selected_alone() {
+    let sandbox = with_geo_folder();
+    sandbox.ok("batch geo --threads 3 -o out");
+    let samples = column(&sandbox, "out/samples.tsv", "sample");
+    assert_eq!(samples, ["GSM1_day1", "GSM2_day2", "GSM3_day3"]);
+    for sample in &samples {
+        assert_eq!(
+            sandbox.read(&format!("out/{sample}/ranked.tsv")),
+            sandbox.ok(&format!("select geo/{sample}_matrix.mtx.gz")).0
+        );
+    }
+    let tables: Vec<_> = samples.iter().map(|sample| sandbox.table(&format!("out/{sample}/ranked.tsv"))).collect();
+    let consensus = sandbox.table("out/consensus.tsv");
+    assert_eq!(consensus.len(), 39);
+    for gene in &consensus {
+        let rows: Vec<_> = tables.iter().flatten().filter(|row| row["gene_id"] == gene["gene_id"]).collect();
+        let mut ranks: Vec<f64> = rows.iter().map(|row| number(row, "rank")).collect();
+        ranks.sort_by(f64::total_cmp);
+        let selected = rows.iter().filter(|row| row["selected"] == "true").count();
+        let expected =
+            [selected as f64, rows.len() as f64, (ranks[(ranks.len() - 1) / 2] + ranks[ranks.len() / 2]) / 2.0];
+        assert_eq!(["n_selected", "n_tested", "median_rank"].map(|name| number(gene, name)), expected);
+    }
+    sandbox.ok("batch geo --threads 1 -o again");
+    assert_eq!(sandbox.read("again/consensus.tsv"), sandbox.read("out/consensus.tsv"));
+}
+
+#[test]
+fn a_broken_sample_is_named_and_the_rest_finish() {
+    let sandbox = with_geo_folder();
+    sandbox.write("geo/GSM2_day2_matrix.mtx.gz", &gzip("%%MatrixMarket")[..12]);
+    sandbox.refuses("batch geo absent.h5 -o out", &["GSM2_day2", "ends early", "2 of 4 samples failed"]);
+    assert_eq!(column(&sandbox, "out/samples.tsv", "status"), ["ok", "failed", "ok", "failed"]);
+    assert!(sandbox.path("out/GSM3_day3/ranked.tsv").exists() && !sandbox.path("out/GSM2_day2").exists());
+}
+
+#[test]
+fn a_rerun_skips_only_what_has_not_changed() {
+    let sandbox = with_geo_folder();
+    let skipped = |options: &str| {
+        sandbox.ok(&format!("batch geo {options} -o out"));
+        sandbox.json("out/summary.json")["n_skipped"].as_u64().unwrap()
+    };
+    assert_eq!(skipped("--resume"), 0);
+    let first = sandbox.read("out/consensus.tsv");
+    assert_eq!((skipped("--resume --threads 1"), sandbox.read("out/consensus.tsv")), (3, first));
+    sandbox.write("geo/GSM1_day1_matrix.mtx.gz", Counts::random(40, 100, 99).mtx());
+    std::fs::remove_file(sandbox.path("out/GSM2_day2/selected.txt")).unwrap();
+    assert_eq!(skipped("--resume"), 1);
+    assert_eq!([skipped(""), skipped("--resume --fdr 0.05")], [0, 0]);
+}
+
+#[test]
+fn a_sheet_from_excel_names_the_samples_safely() {
+    let sandbox = with_geo_folder();
+    let rows = [
+        "../../up;geo\\GSM1_day1_matrix.mtx.gz",
+        "Liver;geo/GSM2_day2_matrix.mtx.gz",
+        "LIVER;geo/GSM3_day3_matrix.mtx.gz",
+    ];
+    sandbox.write("sheet.csv", format!("\u{feff}Our samples;\r\n;\r\nSample;Path\r\n{}\r\n;\r\n", rows.join("\r\n")));
+    sandbox.ok("batch --sheet sheet.csv -o deep/out");
+    assert_eq!(column(&sandbox, "deep/out/samples.tsv", "folder"), ["_.._.._up", "Liver", "LIVER-2"]);
+    assert_eq!(column(&sandbox, "deep/out/samples.tsv", "n_cells"), ["100", "200", "300"]);
+    assert_eq!(sandbox.json("deep/out/Liver/Liver_mqc.json")["data"]["Liver"]["cells"], 200);
+    sandbox.write("sheet.csv", format!("sample;path\n{}\n{}\n", rows[1], rows[1]));
+    sandbox.refuses("batch --sheet sheet.csv -o other", &["line 3", "\"Liver\" is on line 2"]);
+}
+
+#[test]
+fn paths_with_one_name_are_told_apart() {
+    let sandbox = Sandbox::new();
+    for (seed, run) in (0..).zip(["a/liver", "b/liver", "b/lung"]) {
+        sandbox.write_10x(&format!("{run}/outs/filtered_feature_bc_matrix"), &Counts::random(30, 50, seed));
+    }
+    sandbox.ok("batch a/liver/outs b --method ddg,ddg-depth -o out");
+    assert_eq!(
+        column(&sandbox, "out/ddg-depth/samples.tsv", "folder"),
+        ["a_liver/ddg-depth", "b_liver/ddg-depth", "lung/ddg-depth"]
+    );
+}

@@ -1,0 +1,106 @@
+//! Choosing cells and genes.
+
+use crate::support::{Counts, Sandbox};
+
+fn kind(cell: usize) -> &'static str {
+    ["T, naive", "B", "NK"][cell % 3]
+}
+
+fn with_counts() -> (Sandbox, Counts) {
+    let (sandbox, mut counts) = (Sandbox::new(), Counts::random(40, 150, 8));
+    for (gene, name) in [(0, "MT-CO1"), (5, "Rpl3"), (10, "SEPT2")] {
+        counts.names[gene] = name.to_owned();
+    }
+    sandbox.write_10x("in", &counts);
+    (sandbox, counts)
+}
+
+fn table_of(sandbox: &Sandbox, counts: &Counts) -> String {
+    sandbox.write_10x("expected", counts);
+    sandbox.ok("select expected").0
+}
+
+#[test]
+fn metadata_is_joined_as_excel_r_and_pandas_save_it() {
+    let (sandbox, counts) = with_counts();
+    let expected = table_of(&sandbox, &counts.cells(|cell| cell % 3 == 0));
+    let rows = |row: &dyn Fn(usize, &str, &str) -> String| {
+        (0..150).rev().map(|cell| row(cell, &counts.barcodes[cell], kind(cell))).collect::<String>()
+    };
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    let sheet = workbook.add_worksheet();
+    sheet.write_row(1, 0, ["barcode", "cell_type"]).unwrap();
+    (0..150).for_each(|cell| drop(sheet.write_row(cell as u32 + 2, 0, [&counts.barcodes[cell], kind(cell)]).unwrap()));
+    let forms = [
+        format!(",cell_type\n{}", rows(&|_, barcode, kind| format!("{barcode},\"{kind}\"\n"))).into_bytes(),
+        format!("\"cell_type\"\n{}", rows(&|_, barcode, kind| format!("\"{barcode}\" \"{kind}\"\n"))).into(),
+        format!("n\tcell_type\n{}", rows(&|cell, barcode, kind| format!("{barcode}\t{cell}\t{kind}\n"))).into(),
+        format!(
+            "\u{feff}My cells;;\r\n;;\r\nNo;Cell Type;Barcode\r\n{};;\r\n",
+            rows(&|cell, barcode, kind| format!("{cell}; {kind} ;{barcode}\r\n"))
+        )
+        .into(),
+        workbook.save_to_buffer().unwrap(),
+    ];
+    for (number, form) in forms.iter().enumerate() {
+        sandbox.write("cells", form);
+        for condition in ["cell_type=T, naive", "cell_type!=b,nk"] {
+            assert!(
+                sandbox.ok(&format!("select in --cell-metadata cells --where '{condition}'")).0 == expected,
+                "form {number}"
+            );
+        }
+    }
+    sandbox.refuses("select in --cell-metadata cells --where cell_type=DC", &["\"DC\"", "\"NK\""]);
+    sandbox.refuses("select in --cell-metadata cells --where donor=1", &["no column \"donor\"", "cell_type"]);
+    sandbox.refuses("select in --where donor=1", &["--cell-metadata"]);
+}
+
+#[test]
+fn barcodes_that_do_not_match_are_shown_from_both_sides() {
+    let (sandbox, counts) = with_counts();
+    let metadata = |barcodes: &[String]| format!("barcode,kind\n{},T\n", barcodes.join(",T\n"));
+    sandbox.write("bare.csv", metadata(&counts.barcodes).replace("-1", ""));
+    for option in ["--cell-metadata", "--cells"] {
+        sandbox
+            .refuses(&format!("select in {option} bare.csv"), &["bare.csv", "\"CAAAAAAAAAAA-1\"", "\"CAAAAAAAAAAA\""]);
+    }
+    sandbox.write("some.csv", metadata(&counts.barcodes[..100]));
+    sandbox.refuses("select in --cell-metadata some.csv", &["no row for 50 of 150 cells", "--cells some.csv"]);
+    assert_eq!(
+        sandbox.ok("select in --cell-metadata some.csv --cells some.csv").0,
+        table_of(&sandbox, &counts.cells(|cell| cell < 100))
+    );
+    sandbox.write("twice.csv", metadata(&counts.barcodes) + "CAAAAAAAAAAA-1,B\n");
+    sandbox.refuses("select in --cell-metadata twice.csv", &["line 152", "line 3"]);
+}
+
+#[test]
+fn pooled_cells_with_one_barcode_go_by_their_input() {
+    let (sandbox, counts) = with_counts();
+    sandbox.write_10x("other", &Counts { values: Counts::random(40, 150, 9).values, ..counts.clone() });
+    sandbox.write("cells.txt", counts.barcodes.join("\n"));
+    sandbox.refuses("select other in --cells cells.txt", &["several cells", "other_"]);
+    sandbox.write("cells.txt", format!("in_{}", counts.barcodes.join("\nin_")));
+    for options in ["--cells cells.txt", "--where input=in"] {
+        assert_eq!(sandbox.ok(&format!("select other in {options}")).0, sandbox.ok("select in").0);
+    }
+}
+
+#[test]
+fn genes_are_left_out_before_the_correction() {
+    let (sandbox, counts) = with_counts();
+    let without = table_of(&sandbox, &counts.genes((0..40).filter(|gene| ![0, 5].contains(gene))));
+    sandbox.write("list.csv", "Genes to drop\r\n\r\nSymbol\r\nmt-co1\r\nENSG00000000005.2\r\nABSENT\r\n");
+    for rules in ["mitochondrial,ribosomal", "^MT- --exclude RP[LS]*", "MT-CO1,Rpl3", "list.csv"] {
+        assert_eq!(sandbox.ok(&format!("select in --exclude {rules}")).0, without, "{rules}");
+    }
+    assert!(sandbox.ok("select in --exclude list.csv").1.contains("ABSENT"));
+    assert_eq!(
+        sandbox.ok("select in --include G1? --exclude G15").0,
+        table_of(&sandbox, &counts.genes((11..20).filter(|&gene| gene != 15)))
+    );
+    sandbox.refuses("select in --exclude mitochondira", &["mitochondrial"]);
+    sandbox.refuses("select in --exclude lost.txt", &["lost.txt"]);
+    sandbox.refuses("select in --include tcr", &["leave no gene"]);
+}

@@ -1,0 +1,102 @@
+//! `ddg tally`, and tallies as inputs.
+
+use crate::containers::fixture;
+use crate::support::{Counts, Sandbox, project};
+
+fn with_counts() -> (Sandbox, Counts) {
+    let (sandbox, counts) = (Sandbox::new(), Counts::random(50, 400, 11));
+    sandbox.write_10x("in", &counts);
+    let rows = counts
+        .barcodes
+        .iter()
+        .enumerate()
+        .map(|(cell, barcode)| format!("{barcode},{},{}\n", cell / 90, ["T", "B"][cell % 3 / 2]));
+    sandbox.write("cells.csv", format!("barcode,donor,kind\n{}", rows.collect::<String>()));
+    (sandbox, counts)
+}
+
+#[test]
+fn shards_give_the_bytes_of_the_whole() {
+    let (sandbox, counts) = with_counts();
+    sandbox.write_10x("tail", &counts.cells(|cell| cell >= 250).genes((0..50).rev()));
+    let options = "--cell-metadata cells.csv --batch-by donor --group-by kind --min-umis 12 --exclude G3";
+    for (name, shard) in [("a", "in --shard 1/4"), ("b", "in --cell-range 101-250"), ("c", "tail")] {
+        sandbox.ok(&format!("tally {shard} {options} -o {name}"));
+    }
+    sandbox.ok("tally b c -o bc");
+    sandbox.ok(&format!("select in {options} --method ddg,ddg-depth -o whole"));
+    for inputs in ["a b c".to_owned(), "bc a".to_owned(), format!("a tail b {options}")] {
+        sandbox.ok(&format!("select {inputs} --method ddg,ddg-depth -o merged"));
+        for table in ["ddg/T/ranked.tsv", "ddg-depth/B/ranked.tsv", "ddg-depth/consensus.tsv"] {
+            assert_eq!(sandbox.read(&format!("merged/{table}")), sandbox.read(&format!("whole/{table}")), "{inputs}");
+        }
+    }
+}
+
+#[test]
+fn ranges_of_every_container_add_up() {
+    let sandbox = Sandbox::new();
+    let whole = sandbox.ok(&format!("select {}", fixture("mex"))).0;
+    for input in ["v3.h5", "csc_lzf.h5ad", "dense.h5ad", "layers.loom"] {
+        (1..=3).for_each(|shard| drop(sandbox.ok(&format!("tally {} --shard {shard}/3 -o {shard}", fixture(input)))));
+        assert_eq!(sandbox.ok("select 3 1 2").0, whole, "{input}");
+    }
+    assert!(sandbox.ok("select 1 3").1.contains("only 47 of the 70 cells"));
+}
+
+#[test]
+fn cells_are_never_counted_twice() {
+    let (sandbox, _) = with_counts();
+    sandbox.ok("subset in -o copy.h5ad");
+    for (name, shard) in [("a", "in --shard 1/2"), ("b", "in --cell-range 200-400"), ("same", "copy.h5ad --shard 1/2")]
+    {
+        sandbox.ok(&format!("tally {shard} -o {name}"));
+    }
+    sandbox.refuses("select a a", &["counts cell 1 of in"]);
+    sandbox.refuses("select a b", &["counts cell 200 of in"]);
+    sandbox.refuses("select a in", &["counts cell 1 of in"]);
+    sandbox.refuses("select a same", &["same counts as a"]);
+}
+
+#[test]
+fn shards_with_conflicting_options_are_refused() {
+    let (sandbox, _) = with_counts();
+    let tally = |options: &str| sandbox.ok(&format!("tally in --cell-metadata cells.csv {options}"));
+    tally("--shard 1/2 -o a");
+    for options in ["--min-umis 5", "--batch-by donor", "--exclude G3", "--where kind=T"] {
+        tally(&format!("--shard 2/2 {options} -o b"));
+        sandbox.refuses("select a b", &[options, "same options"]);
+    }
+    sandbox.refuses("select a --min-umis 5", &["--min-umis 5", "ddg tally"]);
+    sandbox.refuses("select a --method vst", &["vst"]);
+    tally("--where kind=T -o t");
+    tally("--where kind=B -o b");
+    assert_eq!(sandbox.ok("select t b --exclude G3").0, sandbox.ok("select in --exclude G3").0);
+}
+
+#[test]
+fn any_damage_is_noticed() {
+    let (sandbox, whole) = (Sandbox::new(), std::fs::read(project("tests/fixtures/version_1.tally")).unwrap());
+    for at in (8..whole.len()).step_by(61) {
+        let mut flipped = whole.clone();
+        flipped[at] ^= 4;
+        for bytes in [&flipped[..], &whole[..at]] {
+            sandbox.write("damaged", bytes);
+            sandbox.refuses("select damaged", &["this tally is damaged"]);
+        }
+    }
+}
+
+/// The file is `ddg tally csr.h5ad --batch-by plate --exclude G2`, from the first release. It must never be made again.
+#[test]
+fn a_version_1_file_opens_whole() {
+    let sandbox = Sandbox::new();
+    for method in ["ddg", "ddg-depth"] {
+        let direct =
+            sandbox.ok(&format!("select {} --batch-by plate --exclude G2 --method {method}", fixture("csr.h5ad"))).0;
+        assert_eq!(
+            sandbox.ok(&format!("select {} --method {method}", project("tests/fixtures/version_1.tally"))).0,
+            direct
+        );
+    }
+}
