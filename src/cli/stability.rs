@@ -7,7 +7,7 @@ use clap::CommandFactory;
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::error::ErrorKind;
 use scddg::counts::Strata;
-use scddg::output::report::format::{count, percent};
+use scddg::output::report::format::{count, percent, short_percent};
 use scddg::output::{Staging, stability as output};
 use scddg::select::{CAPTURE_PROBS, DEFAULT_FDR, Method, Null, Settings, check_counts, choose_null};
 use scddg::stability::{MAX_LEVELS, Plan, Resamples, Stability, Study};
@@ -152,8 +152,8 @@ impl Args {
 
 fn tell_recovery(stability: &Stability, console: &Console) {
     for (study, noun) in [(Study::Thinning, "UMIs"), (Study::Subsampling, "cells")] {
-        let levels = stability.study(study).map(|at| format!("{} at {}", percent(at.recovery.mean), at.level));
-        console
-            .say(format_args!("Found again with a fraction of the {noun}: {}.", levels.collect::<Vec<_>>().join(", ")));
+        let levels =
+            stability.study(study).map(|at| format!("{} with {}", percent(at.recovery.mean), short_percent(at.level)));
+        console.say(format_args!("Found again: {} of the {noun}.", levels.collect::<Vec<_>>().join(", ")));
     }
 }

@@ -59,7 +59,7 @@ pub fn report(stability: &Stability, genes: &Genes, order: &[usize], origin: &Or
         let nearest_half =
             stability.study(study).min_by(|a, b| (a.level - 0.5).abs().total_cmp(&(b.level - 0.5).abs()));
         if let Some(half) = nearest_half {
-            let meaning = format!("of them found again with {:.0}% of the {noun}", 100.0 * half.level);
+            let meaning = format!("of them found again with {} of the {noun}", format::short_percent(half.level));
             report.headline(format::percent(half.recovery.mean), meaning);
         }
     }

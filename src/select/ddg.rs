@@ -137,8 +137,10 @@ impl Curves {
         if let Null::Capture(used) = detection.null
             && tallies.len() <= MOST_BATCHES_FOR_CURVE
         {
-            probs.extend(CAPTURE_PROBS.into_iter().filter(|&prob| prob != used).chain([used]));
+            let estimate = detection.spikes.as_ref().and_then(|spikes| spikes.usable().ok());
+            probs.extend(CAPTURE_PROBS.into_iter().chain([used]).chain(estimate));
             probs.sort_by(f64::total_cmp);
+            probs.dedup();
         }
         let passing =
             |prob| (prob, DetectionTest::new(Null::Capture(prob), &tallies, &is_tested).selected(detection.fdr).len());

@@ -117,10 +117,11 @@ impl Resamples {
     /// only [`Null::Depth`] needs.
     pub fn take(source: &dyn Source, strata: &Strata, min_umis: u64, plan: &Plan, thin_depths: bool) -> Result<Self> {
         let (genes, batches) = (source.genes().len(), strata.names.len());
-        let data_sets = plan.repeats * (plan.umi_fractions.len() + plan.cell_fractions.len());
+        let data_sets = plan.repeats.next_multiple_of(thinning::LANES) * plan.umi_fractions.len()
+            + plan.repeats * plan.cell_fractions.len();
         if genes.saturating_mul(batches).saturating_mul(data_sets) > MAX_TALLY_SLOTS {
             return Err(Error::Unsuitable(format!(
-                "{data_sets} resampled data sets of {genes} genes in {batches} batches pass the limit of \
+                "resampling {genes} genes in {batches} batches would pass the limit of \
                  {MAX_TALLY_SLOTS} tallies. Ask for fewer repeats, fractions or batches"
             )));
         }

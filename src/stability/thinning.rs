@@ -13,7 +13,7 @@ use super::Plan;
 use crate::counts::{Block, Strata, Survey, Tally};
 use crate::simulate::stream;
 
-const LANES: usize = 16;
+pub const LANES: usize = 16;
 /// A larger count takes one binomial draw instead of a random number for each UMI.
 const MOST_UMIS_ONE_BY_ONE: u32 = 256;
 

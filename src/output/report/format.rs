@@ -37,6 +37,13 @@ pub fn percent(fraction: f64) -> String {
     if fraction.is_finite() { format!("{:.1}%", 100.0 * fraction) } else { "NA".into() }
 }
 
+/// A setting or an estimate as a percentage, with up to three significant digits: `5%`, `0.154%`.
+pub fn short_percent(fraction: f64) -> String {
+    let digits = number(100.0 * fraction);
+    let has_decimals = digits.contains('.') && !digits.contains('e');
+    format!("{}%", if has_decimals { digits.trim_end_matches('0').trim_end_matches('.') } else { &digits })
+}
+
 /// A probability from its natural log, however small: `0.0312`, `4.2e-1500`.
 pub fn probability(ln_p: f64) -> String {
     if !ln_p.is_finite() || ln_p >= -3.0 * LN_10 {
@@ -95,6 +102,7 @@ mod tests {
     fn numbers_keep_three_digits() {
         let values = [0.0, 0.001234, -1.5, 99.99, -1_234_567.8, 1.234e-7, f64::NAN];
         assert_eq!(values.map(number), ["0", "0.00123", "-1.50", "100", "-1,234,568", "1.23e-7", "NA"]);
+        assert_eq!([0.05, 0.00154, 0.1, 1.0].map(short_percent), ["5%", "0.154%", "10%", "100%"]);
     }
 
     #[test]

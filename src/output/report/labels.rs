@@ -16,9 +16,11 @@ const DIRECTIONS: u32 = 16;
 const GAPS: [f64; 6] = [4.0, 12.0, 20.0, 30.0, 42.0, 56.0];
 
 /// What it costs to cover a square, in pixels of leader line.
-const MARK: u16 = 3;
+const MARK: u16 = 8;
 const LEADER: u16 = 40;
 const LABEL: u16 = 1000;
+/// What it costs to come so near another labelled point that the label could be taken for that one's.
+const MISTAKEN: f64 = 40.0;
 
 /// The labels that wait to be placed, and the ink they should avoid.
 pub struct Labels {
@@ -42,7 +44,7 @@ impl Labels {
     }
 
     pub fn avoid_line(&mut self, from: Pixel, to: Pixel) {
-        along(from, to).for_each(|pixel| self.cover(pixel, 4 * MARK));
+        along(from, to).for_each(|pixel| self.cover(pixel, 2 * MARK));
     }
 
     fn cover(&mut self, pixel: Pixel, cost: u16) {
@@ -68,6 +70,7 @@ struct Spot {
     leader: (Pixel, Pixel),
     squares: ((usize, usize), (usize, usize)),
     gap: f64,
+    half_width: f64,
 }
 
 impl Spot {
@@ -77,8 +80,18 @@ impl Spot {
         let (end, longer) = (at(gap), cos.abs().max(sin.abs()));
         let centre = (end.0 + half_width * cos / longer, end.1 + HALF_HEIGHT * sin / longer);
         let corners = [-1.0, 1.0].map(|side| (centre.0 + side * half_width, centre.1 + side * (HALF_HEIGHT - 1.0)));
-        let spot = Self { centre, leader: (at(GAPS[0]), end), squares: (square(corners[0]), square(corners[1])), gap };
+        let spot = Self {
+            centre,
+            leader: (at(GAPS[0]), end),
+            squares: (square(corners[0]), square(corners[1])),
+            gap,
+            half_width,
+        };
         corners.iter().all(|&corner| canvas.contains(corner)).then_some(spot)
+    }
+
+    fn is_beside(&self, (x, y): Pixel) -> bool {
+        (x - self.centre.0).abs() < self.half_width + 6.0 && (y - self.centre.1).abs() < HALF_HEIGHT + 4.0
     }
 
     fn cost(&self, ink: &Array2<u16>) -> f64 {
@@ -91,13 +104,15 @@ impl Spot {
 
 /// Draws the waiting labels in order. One that could only go on top of another is left to hovering.
 pub fn draw(canvas: &mut Canvas) {
-    for (point, text) in std::mem::take(&mut canvas.labels.waiting) {
-        let half_width = text_width(&text) / 2.0 + 1.0;
+    let waiting = std::mem::take(&mut canvas.labels.waiting);
+    for &(point, ref text) in &waiting {
+        let half_width = text_width(text) / 2.0 + 1.0;
+        let rivals = |spot: &Spot| waiting.iter().filter(|other| other.0 != point && spot.is_beside(other.0)).count();
         let best = GAPS
             .iter()
             .flat_map(|&gap| (0..DIRECTIONS).map(move |direction| (gap, direction)))
             .filter_map(|(gap, direction)| Spot::new(canvas, point, half_width, gap, direction))
-            .map(|spot| (spot.cost(&canvas.labels.ink), spot))
+            .map(|spot| (spot.cost(&canvas.labels.ink) + MISTAKEN * rivals(&spot) as f64, spot))
             .min_by(|a, b| a.0.total_cmp(&b.0));
         let Some((_, spot)) = best.filter(|(cost, _)| *cost < f64::from(LABEL)) else { continue };
         let ((left, top), (right, bottom)) = spot.squares;
@@ -106,6 +121,6 @@ pub fn draw(canvas: &mut Canvas) {
             along(spot.leader.0, spot.leader.1).for_each(|pixel| canvas.labels.cover(pixel, LEADER));
             canvas.stroke(Path::through([spot.leader.0, spot.leader.1]), color::INK, 0.6, 0.6, false);
         }
-        canvas.text(spot.centre, &text, TextAnchor::Middle, color::INK);
+        canvas.text(spot.centre, text, TextAnchor::Middle, color::INK);
     }
 }

@@ -56,8 +56,9 @@ impl Legend {
         Self { entries: keys.map(place).collect() }
     }
 
+    /// At least one row, so that plots side by side line up whether or not they have a legend.
     pub fn height(&self) -> f64 {
-        self.entries.last().map_or(0.0, |entry| f64::from(entry.1 + 1) * ROW_HEIGHT + 2.0)
+        f64::from(self.entries.last().map_or(0, |entry| entry.1) + 1) * ROW_HEIGHT + 2.0
     }
 
     pub fn draw(self, canvas: &mut Canvas) {

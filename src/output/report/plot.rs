@@ -155,6 +155,7 @@ impl<'a> Plot<'a> {
             .with_tick_size(11)
             .with_label_size(13)
             .with_tick_length(4.0)
+            .with_x_label_offset(0.0, -4.0)
             .with_x_axis_min(x.0)
             .with_x_axis_max(x.1)
             .with_y_axis_min(y.0)

@@ -96,11 +96,11 @@ impl Layer for Points<'_> {
 
     fn draw(&self, canvas: &mut Canvas) {
         let few = self.points.len() < 200;
-        let mut paths: [Path; OPACITIES.len()] = Default::default();
+        let (mut paths, mut outlined): ([Path; OPACITIES.len()], Path) = Default::default();
         for dot in self.dots(canvas) {
             let labelled = dot.index < self.labelled;
-            let shade = if labelled { usize::MAX } else { dot.points.ilog2() as usize + 2 * usize::from(few) };
-            paths[shade.min(OPACITIES.len() - 1)].dot(dot.pixel);
+            let shade = (dot.points.ilog2() as usize + 2 * usize::from(few)).min(OPACITIES.len() - 1);
+            if labelled { &mut outlined } else { &mut paths[shade] }.dot(dot.pixel);
             canvas.labels.avoid(dot.pixel);
             let Some(name) = self.names.get(dot.index) else { continue };
             if labelled {
@@ -112,6 +112,10 @@ impl Layer for Points<'_> {
         let radius = self.radius.unwrap_or(if few { 2.8 } else { 1.8 });
         for (path, opacity) in paths.into_iter().zip(OPACITIES).filter(|(path, _)| !path.is_empty()) {
             canvas.stroke(path, self.style.color, 2.0 * radius, opacity, false);
+        }
+        if !outlined.is_empty() {
+            canvas.stroke(outlined.clone(), color::INK, 2.0 * radius + 1.8, 1.0, false);
+            canvas.stroke(outlined, self.style.color, 2.0 * radius + 0.4, 1.0, false);
         }
     }
 }

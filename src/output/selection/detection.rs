@@ -9,7 +9,7 @@ pub fn signature(ranked: &Ranked) -> Option<Figure> {
     let (detection, curves, mean) = (ranked.ranking.detection.as_ref()?, ranked.curves.as_ref()?, ranked.means());
     let (legend, null) = match detection.null {
         Null::Capture(prob) => (
-            format!("Expected at {} capture", format::percent(prob)),
+            format!("Expected at {} capture", format::short_percent(prob)),
             "if every cell held the same number of its molecules",
         ),
         Null::Depth => ("Expected from depth alone".into(), "if its UMIs fell on cells in proportion to their depth"),
@@ -46,13 +46,12 @@ pub fn capture(ranked: &Ranked) -> Option<Figure> {
     let Null::Capture(used) = detection.null else { return None };
     let estimate = detection.spikes.iter().map(|spikes| spikes.probability).filter(|&estimate| estimate != used);
     let genes = Axis::linear(format!("Genes with q ≤ {}", detection.fdr)).starting_at(0.0);
-    let plot =
-        Plot::new(Axis::log("Assumed capture probability").percent(), genes)
-            .with(Rule::at_x(used).legend(format!("Used ({})", format::percent(used))))
-            .with_all(estimate.map(|prob| {
-                Rule::at_x(prob).color(color::BLUE).legend(format!("Spike-ins ({})", format::percent(prob)))
-            }))
-            .with(Line::new(curve.iter().map(|&(prob, genes)| (prob, genes as f64))).color(color::ACCENT).markers());
+    let plot = Plot::new(Axis::log("Assumed capture probability").percent(), genes)
+        .with(Rule::at_x(used).legend(format!("Used ({})", format::short_percent(used))))
+        .with_all(estimate.map(|prob| {
+            Rule::at_x(prob).color(color::BLUE).legend(format!("Spike-ins ({})", format::short_percent(prob)))
+        }))
+        .with(Line::new(curve.iter().map(|&(prob, genes)| (prob, genes as f64))).color(color::ACCENT).markers());
     let caption = "A higher capture probability leaves less room for sampling noise, so more genes pass. Where the curve is \
                    flat around the value used, the selection does not hinge on it.";
     Some(Figure::new("capture", "Dependence on capture probability", caption, &plot))
@@ -70,7 +69,7 @@ pub fn spikes(ranked: &Ranked) -> Option<Figure> {
     let plot = Plot::new(Axis::log("Molecules added per cell"), Axis::log("Mean UMIs per cell"))
         .with(layer(false).color(color::BLUE).legend("Spike-in"))
         .with(layer(true).color(color::ACCENT).legend("Selected spike-in"))
-        .with(fit.legend(format!("{}% capture", format::number(100.0 * estimate.probability))));
+        .with(fit.legend(format!("{} capture", format::short_percent(estimate.probability))));
     let caption = "Spike-ins should follow the line. The estimate is only as good as the amounts given, and a cell's own \
                    RNA may be captured at another rate.";
     Some(Figure::new("spikes", "Capture of spike-ins", caption, &plot))
