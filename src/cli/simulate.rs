@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::error::ErrorKind;
-use clap::{CommandFactory, ValueEnum};
+use clap::ValueEnum;
 use scddg::output::report::format::count;
 use scddg::output::{Staging, Table, mex};
 use scddg::simulate::{DropletOptions, Droplets, GeneTruth, Labelled, Mixture, MixtureOptions, Simulation};
@@ -65,9 +64,7 @@ enum Model {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let simulation = self.simulation(context.seed).unwrap_or_else(|problem| {
-            super::Cli::command().error(ErrorKind::ValueValidation, problem).exit();
-        });
+        let simulation = self.simulation(context.seed).unwrap_or_else(|problem| super::usage_error(problem));
         let staging = Staging::new(&self.output, &[])?;
         let data = Labelled::new(simulation, context.seed);
         let Labelled { simulation, genes, barcodes } = &data;

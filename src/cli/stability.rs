@@ -3,9 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::CommandFactory;
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
-use clap::error::ErrorKind;
 use scddg::counts::Strata;
 use scddg::output::report::format::{count, percent, short_percent};
 use scddg::output::{Staging, stability as output};
@@ -132,8 +130,7 @@ impl Args {
     fn plan(&self, seed: u64) -> Plan {
         let rising = |levels: &[f64]| {
             if levels.len() > MAX_LEVELS {
-                let problem = format!("a study takes at most {MAX_LEVELS} levels, not {}", levels.len());
-                super::Cli::command().error(ErrorKind::TooManyValues, problem).exit();
+                super::usage_error(format_args!("a study takes at most {MAX_LEVELS} levels, not {}", levels.len()));
             }
             let mut levels = levels.to_vec();
             levels.sort_by(f64::total_cmp);

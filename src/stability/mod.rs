@@ -2,9 +2,11 @@
 //!
 //! The tests need only tallies, so every repeat of every study is tallied in the one pass that reads the input.
 
+mod by_gene;
 mod subsample;
 mod thinning;
 
+use by_gene::ByGene;
 use rayon::prelude::*;
 use subsample::Subsampling;
 use thinning::Thinning;
@@ -93,22 +95,44 @@ pub struct Resamples {
     subsampled: Vec<Vec<Vec<Tally>>>,
 }
 
-struct Both<'a>(Thinning<'a>, Subsampling<'a>);
+struct Resampler<'a> {
+    genes: usize,
+    thinning: Thinning<'a>,
+    subsampling: Subsampling<'a>,
+}
 
-impl Rider for Both<'_> {
-    type Sums = (thinning::Sums, subsample::Sums);
+/// One thread's share of the work.
+struct Sums {
+    waiting: ByGene,
+    thinned: thinning::Sums,
+    subsampled: subsample::Sums,
+}
+
+impl Resampler<'_> {
+    fn flush(&self, sums: &mut Sums) {
+        sums.waiting.drain(|gene, entries| {
+            self.thinning.add(&mut sums.thinned, gene, entries);
+            self.subsampling.add(&mut sums.subsampled, gene, entries);
+        });
+    }
+}
+
+impl Rider for Resampler<'_> {
+    type Sums = Sums;
 
     fn needs_depths(&self) -> bool {
         false
     }
 
-    fn start(&self) -> Self::Sums {
-        (self.0.start(), self.1.start())
+    fn start(&self) -> Sums {
+        Sums { waiting: ByGene::new(self.genes), thinned: self.thinning.start(), subsampled: self.subsampling.start() }
     }
 
-    fn add(&self, sums: &mut Self::Sums, block: &Block, _: &[u64]) {
-        self.0.add(&mut sums.0, block);
-        self.1.add(&mut sums.1, block);
+    fn add(&self, sums: &mut Sums, block: &Block, _: &[u64]) {
+        sums.waiting.push(block);
+        if sums.waiting.is_full() {
+            self.flush(sums);
+        }
     }
 }
 
@@ -125,14 +149,18 @@ impl Resamples {
                  {MAX_TALLY_SLOTS} tallies. Ask for fewer repeats, fractions or batches"
             )));
         }
-        let riders = Both(Thinning::new(plan, genes, strata, thin_depths), Subsampling::new(plan, genes, strata));
-        let (survey, sums) = Survey::take(source, strata, min_umis, &riders)?;
-        let (thinned, subsampled): (Vec<_>, Vec<_>) = sums.into_iter().unzip();
-        Ok(Self {
-            thinned: riders.0.finish(thinned, &survey),
-            subsampled: riders.1.finish(subsampled, &survey),
-            survey,
-        })
+        let (thinning, subsampling) =
+            (Thinning::new(plan, genes, strata, thin_depths), Subsampling::new(plan, genes, strata));
+        let resampler = Resampler { genes, thinning, subsampling };
+        let (survey, mut sums) = Survey::take(source, strata, min_umis, &resampler)?;
+        sums.par_iter_mut().for_each(|sums| resampler.flush(sums));
+        let (thinned, subsampled): (Vec<_>, Vec<_>) =
+            sums.into_iter().map(|sums| (sums.thinned, sums.subsampled)).unzip();
+        let (thinned, subsampled) = rayon::join(
+            || resampler.thinning.finish(thinned, &survey),
+            || resampler.subsampling.finish(subsampled, &survey),
+        );
+        Ok(Self { survey, thinned, subsampled })
     }
 
     /// Selects genes on the whole data and under every condition of `plan`, which must be the one that was tallied.

@@ -6,80 +6,85 @@
 use rand::seq::SliceRandom;
 
 use super::Plan;
-use crate::counts::{Axis, Block, Strata, Survey, Tally};
+use super::by_gene::Entry;
+use crate::counts::{Strata, Survey, Tally};
 use crate::simulate::stream;
 
-/// One thread's (total, detecting cells) of each gene, by repeat, level and batch.
-pub struct Sums(Vec<Vec<(u64, u32)>>);
+/// One thread's (total, detecting cells), by gene and slot.
+pub struct Sums(Vec<(u64, u32)>);
 
 pub struct Subsampling<'a> {
     plan: &'a Plan,
     genes: usize,
-    strata: &'a Strata,
-    /// By repeat and cell, the first level that holds the cell. A cell in none has the number of levels.
-    first_level: Vec<Vec<u8>>,
+    batches: usize,
+    /// By cell and repeat, the slot of the first level that holds the cell.
+    slot_of: Vec<u32>,
 }
 
 impl<'a> Subsampling<'a> {
-    pub fn new(plan: &'a Plan, genes: usize, strata: &'a Strata) -> Self {
+    pub fn new(plan: &'a Plan, genes: usize, strata: &Strata) -> Self {
         let mut batches = vec![Vec::new(); strata.names.len()];
         strata.of_cell.iter().enumerate().for_each(|(cell, &batch)| batches[batch as usize].push(cell));
-        let draw = |repeat: usize| {
+        let mut this =
+            Self { plan, genes, batches: batches.len(), slot_of: vec![0; strata.of_cell.len() * plan.repeats] };
+        for repeat in 0..plan.repeats {
             let mut random = stream(plan.seed, repeat as u64);
-            let mut levels = vec![0; strata.of_cell.len()];
-            for cells in &mut batches {
+            for (batch, cells) in batches.iter_mut().enumerate() {
                 cells.shuffle(&mut random);
                 for (place, &cell) in cells.iter().enumerate() {
                     let too_small = |fraction: &f64| (fraction * cells.len() as f64).round() <= place as f64;
-                    levels[cell] = plan.cell_fractions.partition_point(too_small) as u8;
+                    let level = plan.cell_fractions.partition_point(too_small);
+                    this.slot_of[cell * plan.repeats + repeat] = this.slot(batch, repeat, level) as u32;
                 }
             }
-            levels
-        };
-        Self { plan, genes, strata, first_level: (0..plan.repeats).map(draw).collect() }
+        }
+        this
     }
 
-    fn slot(&self, repeat: usize, level: usize, batch: usize) -> usize {
-        (repeat * self.plan.cell_fractions.len() + level) * self.strata.names.len() + batch
+    /// One level beyond the last takes the cells that no subset holds, which is quicker than skipping them.
+    fn slot(&self, batch: usize, repeat: usize, level: usize) -> usize {
+        (batch * self.plan.repeats + repeat) * (self.plan.cell_fractions.len() + 1) + level
     }
 
-    /// The slot that a cell is tallied in.
-    fn slot_of(&self, repeat: usize, cell: usize) -> Option<usize> {
-        let level = usize::from(self.first_level[repeat][cell]);
-        (level < self.plan.cell_fractions.len()).then(|| self.slot(repeat, level, self.strata.of_cell[cell] as usize))
+    fn slots(&self) -> usize {
+        self.slot(self.batches, 0, 0)
+    }
+
+    fn slots_of(&self, cell: usize) -> impl Iterator<Item = usize> {
+        self.slot_of[cell * self.plan.repeats..][..self.plan.repeats].iter().map(|&slot| slot as usize)
     }
 
     pub fn start(&self) -> Sums {
-        Sums(vec![vec![(0, 0); self.genes]; self.slot(self.plan.repeats, 0, 0)])
+        Sums(vec![(0, 0); self.genes * self.slots()])
     }
 
-    pub fn add(&self, sums: &mut Sums, block: &Block) {
-        for (cell, run) in block.runs(Axis::Cells) {
-            for slot in (0..self.plan.repeats).filter_map(|repeat| self.slot_of(repeat, cell as usize)) {
-                let sums = &mut sums.0[slot][..];
-                for (&gene, &count) in block.genes[run.clone()].iter().zip(&block.counts[run.clone()]) {
-                    let (total, detected) = &mut sums[gene as usize];
-                    *total += u64::from(count);
-                    *detected += 1;
-                }
+    pub fn add(&self, sums: &mut Sums, gene: u32, entries: &[Entry]) {
+        let row = &mut sums.0[gene as usize * self.slots()..];
+        for entry in entries {
+            for slot in self.slots_of(entry.cell as usize) {
+                let (total, detected) = &mut row[slot];
+                *total += u64::from(entry.count);
+                *detected += 1;
             }
         }
     }
 
     /// The tallies by level, repeat and batch.
     pub fn finish(&self, sums: Vec<Sums>, survey: &Survey) -> Vec<Vec<Vec<Tally>>> {
-        let mut depths = vec![Vec::new(); self.slot(self.plan.repeats, 0, 0)];
+        let mut depths = vec![Vec::new(); self.slots()];
         for cell in (0..survey.depths.len()).filter(|&cell| survey.includes(cell)) {
-            for slot in (0..self.plan.repeats).filter_map(|repeat| self.slot_of(repeat, cell)) {
+            for slot in self.slots_of(cell) {
                 depths[slot].push((survey.depths[cell], 1));
             }
         }
-        let mut running = vec![vec![Tally::empty(self.genes); self.strata.names.len()]; self.plan.repeats];
+        let mut running = vec![vec![Tally::empty(self.genes); self.batches]; self.plan.repeats];
         let grow = |level| {
             for (repeat, batches) in running.iter_mut().enumerate() {
                 for (batch, tally) in batches.iter_mut().enumerate() {
-                    let slot = self.slot(repeat, level, batch);
-                    for (gene, (total, detected)) in sums.iter().flat_map(|sums| sums.0[slot].iter().enumerate()) {
+                    let slot = self.slot(batch, repeat, level);
+                    for (gene, (total, detected)) in
+                        sums.iter().flat_map(|sums| sums.0.iter().skip(slot).step_by(self.slots()).enumerate())
+                    {
                         tally.totals[gene] += total;
                         tally.detected[gene] += detected;
                     }

@@ -10,7 +10,8 @@ use rand::RngExt;
 use rand_distr::Binomial;
 
 use super::Plan;
-use crate::counts::{Block, Strata, Survey, Tally};
+use super::by_gene::Entry;
+use crate::counts::{Strata, Survey, Tally};
 use crate::simulate::stream;
 
 pub const LANES: usize = 16;
@@ -32,6 +33,8 @@ struct LaneSums {
     genes: Vec<GeneSums>,
     /// By cell and level. Empty unless depths are followed.
     depths: Vec<[u64; LANES]>,
+    /// By level, what is kept of the entry at hand.
+    kept: Vec<Lanes>,
 }
 
 /// One thread's sums for all repeats.
@@ -58,13 +61,14 @@ impl<'a> Thinning<'a> {
         let empty = |_| LaneSums {
             genes: vec![GeneSums::default(); self.strata.names.len() * self.genes * levels],
             depths: vec![[0; LANES]; followed_cells * levels],
+            kept: vec![[0; LANES]; levels],
         };
         Sums((0..self.plan.repeats.div_ceil(LANES)).map(empty).collect())
     }
 
-    pub fn add(&self, sums: &mut Sums, block: &Block) {
+    pub fn add(&self, sums: &mut Sums, gene: u32, entries: &[Entry]) {
         for (round, sums) in (0..).zip(&mut sums.0) {
-            add_thinned(self, sums, block, scramble(scramble(self.plan.seed).wrapping_add(round)));
+            add_thinned(self, sums, gene, entries, scramble(scramble(self.plan.seed).wrapping_add(round)));
         }
     }
 
@@ -100,23 +104,23 @@ impl<'a> Thinning<'a> {
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq", "x86_64+avx2"))]
-fn add_thinned(thinning: &Thinning, sums: &mut LaneSums, block: &Block, key: u64) {
+fn add_thinned(thinning: &Thinning, sums: &mut LaneSums, gene: u32, entries: &[Entry], key: u64) {
     let levels = thinning.thresholds.len();
-    let mut kept = vec![[0; LANES]; levels];
-    for (gene, cell, count) in block.entries() {
+    let kept = &mut sums.kept[..];
+    for &Entry { cell, count } in entries {
         let key = scramble(key ^ (u64::from(gene) << 32 | u64::from(cell)));
         if count <= MOST_UMIS_ONE_BY_ONE {
-            keep_one_by_one(&mut kept, &thinning.thresholds, count, key);
+            keep_one_by_one(kept, &thinning.thresholds, count, key);
         } else {
-            keep_binomial(&mut kept, &thinning.plan.umi_fractions, count, key);
+            keep_binomial(kept, &thinning.plan.umi_fractions, count, key);
         }
         let row = thinning.strata.of_cell[cell as usize] as usize * thinning.genes + gene as usize;
-        for (sums, kept) in sums.genes[row * levels..].iter_mut().zip(&kept) {
+        for (sums, kept) in sums.genes[row * levels..].iter_mut().zip(&*kept) {
             sums.totals = from_fn(|lane| sums.totals[lane].wrapping_add(kept[lane].into()));
             sums.detected = from_fn(|lane| sums.detected[lane].wrapping_add(kept[lane].min(1)));
         }
         if thinning.follow_depths {
-            for (depths, kept) in sums.depths[cell as usize * levels..].iter_mut().zip(&kept) {
+            for (depths, kept) in sums.depths[cell as usize * levels..].iter_mut().zip(&*kept) {
                 *depths = from_fn(|lane| depths[lane].wrapping_add(kept[lane].into()));
             }
         }
