@@ -1,7 +1,10 @@
 //! The rankings of `ddg` (Sparta and colleagues, 2024) and `ddg-depth`, and what tells how far to trust them.
 
-use rayon::prelude::*;
 use serde_json::json;
+
+mod curves;
+
+pub use curves::Curves;
 
 use super::{CaptureEstimate, Cut, DetectionTest, Method, Null, Ranking, Settings};
 use crate::Result;
@@ -10,8 +13,6 @@ use crate::counts::{Stratum, Tally, Values};
 pub const DEFAULT_FDR: f64 = 0.01;
 /// The range over which the paper varies the capture probability.
 pub const CAPTURE_PROBS: [f64; 8] = [0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.8];
-/// With more batches, testing again at each capture probability would hold up the selection.
-const MOST_BATCHES_FOR_CURVE: usize = 12;
 /// A Poisson floor above this share of the selection earns a note.
 const WORRYING_FLOOR: f64 = 0.1;
 
@@ -109,44 +110,5 @@ fn add_spikes(ranking: &mut Ranking, estimate: &CaptureEstimate, null: Null) {
         ranking
             .notes
             .push(format!("The selection holds {selected} of the spike-ins, whose variation can only be technical."));
-    }
-}
-
-/// The curves of a report. They take further tests, so they are worked out only for one.
-#[derive(Clone, Debug)]
-pub struct Curves {
-    /// (mean UMIs per cell, detecting cells) under the null, across the tested genes' means.
-    pub null: Vec<(f64, f64)>,
-    /// (capture probability, genes that pass). Empty for the depth-aware test, and with very many batches.
-    pub capture: Vec<(f64, usize)>,
-}
-
-impl Curves {
-    /// `None` unless a detection test made the ranking.
-    pub fn of(ranking: &Ranking, batches: &[Stratum], whole: &Tally) -> Option<Self> {
-        const STEPS: u32 = 120;
-        let (detection, tallies) = (ranking.detection.as_ref()?, tallies(batches));
-        let is_tested: Vec<bool> = detection.expected.iter().map(|expected| !expected.is_nan()).collect();
-        let totals = || ranking.order[..ranking.tested].iter().map(|&gene| whole.totals[gene as usize]);
-        let [least, most] =
-            [totals().min(), totals().max()].map(|total| total.unwrap_or(1) as f64 / whole.cells() as f64);
-        let means: Vec<f64> =
-            (0..=STEPS).map(|step| least * (most / least).powf(f64::from(step) / f64::from(STEPS))).collect();
-
-        let mut probs = Vec::new();
-        if let Null::Capture(used) = detection.null
-            && tallies.len() <= MOST_BATCHES_FOR_CURVE
-        {
-            let estimate = detection.spikes.as_ref().and_then(|spikes| spikes.usable().ok());
-            probs.extend(CAPTURE_PROBS.into_iter().chain([used]).chain(estimate));
-            probs.sort_by(f64::total_cmp);
-            probs.dedup();
-        }
-        let passing =
-            |prob| (prob, DetectionTest::new(Null::Capture(prob), &tallies, &is_tested).selected(detection.fdr).len());
-        Some(Self {
-            null: detection.null.curve(&tallies, &means),
-            capture: probs.into_par_iter().map(passing).collect(),
-        })
     }
 }

@@ -1,6 +1,6 @@
 //! Is a gene seen in fewer cells than its UMIs should reach? The two tests that ask this, within batches or not.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
 
 use crate::counts::Tally;
@@ -83,25 +83,25 @@ impl Model {
         Share { expected: self.expected(total as f64), sure, trials }
     }
 
-    /// The ln p of each gene of a batch, NaN where it is not tested. `wanted` can spare a (T, D) pair the work: it gets 0.
-    fn test_all(&self, batch: &Tally, candidates: &[bool], wanted: impl Fn(u64, u32) -> bool + Sync) -> Vec<f64> {
+    /// The ln p of each of these genes in `batch`, or perhaps 0 where it is plainly above `fdr`.
+    fn screen(&self, batch: &Tally, genes: &[u32], fdr: f64) -> Vec<f64> {
         // Most genes are rare and share their two numbers with others.
-        let (mut pairs, mut positions) = (Vec::new(), HashMap::default());
-        let position = |((&total, &detected), &is_candidate): ((&u64, &u32), &bool)| {
-            (is_candidate && total > 0).then(|| {
-                *positions.entry((total, detected)).or_insert_with(|| {
-                    pairs.push((total, detected));
-                    pairs.len() - 1
-                })
+        let (mut pairs, mut positions) = (Vec::new(), HashMap::with_capacity(genes.len() / 2));
+        let position = |&gene: &u32| {
+            let pair = (batch.totals[gene as usize], batch.detected[gene as usize]);
+            *positions.entry(pair).or_insert_with(|| {
+                pairs.push(pair);
+                pairs.len() as u32 - 1
             })
         };
-        let of_gene: Vec<Option<usize>> =
-            batch.totals.iter().zip(&batch.detected).zip(candidates).map(position).collect();
+        let of_gene: Vec<u32> = genes.iter().map(position).collect();
         let test = |&(total, detected): &(u64, u32)| {
-            if wanted(total, detected) { self.ln_p(total, detected.into()) } else { 0.0 }
+            // A sum of trials has its median within 1 of its mean, so at or above the mean p is at least 1/2.
+            let may_pass = fdr >= 0.4 || f64::from(detected) < self.expected(total as f64);
+            if may_pass { self.ln_p(total, detected.into()) } else { 0.0 }
         };
         let ln_p: Vec<f64> = pairs.par_iter().with_min_len(256).map(test).collect();
-        of_gene.into_iter().map(|position| position.map_or(f64::NAN, |position| ln_p[position])).collect()
+        of_gene.into_iter().map(|position| ln_p[position as usize]).collect()
     }
 }
 
@@ -112,72 +112,80 @@ struct Batch<'a> {
     shares: HashMap<u64, Share>,
 }
 
-impl Batch<'_> {
-    fn selected(&self, candidates: &[bool], fdr: f64) -> Vec<u32> {
-        // A sum of trials has its median within 1 of its mean, so at or above the mean p is at least 1/2.
-        let may_pass = |total, detected| fdr >= 0.4 || f64::from(detected) < self.model.expected(total as f64);
-        discoveries(&self.model.test_all(self.tally, candidates, may_pass), fdr)
-    }
-}
-
 /// A detection test, ready to be asked about genes.
 ///
 /// Each batch has its own N, T and null, and the sum of D over batches is tested against the sum of those nulls. So a
 /// gene that differs only between batches is not significant. With one batch this is the plain test.
 pub struct DetectionTest<'a> {
-    candidates: &'a [bool],
+    genes: usize,
+    /// The candidates that have a UMI.
+    tested: Vec<u32>,
     batches: Vec<Batch<'a>>,
 }
 
 impl<'a> DetectionTest<'a> {
     /// Fits the null to each batch. Only `candidates` are tested. A capture probability must be inside (0, 1).
-    pub fn new(null: Null, batches: &[&'a Tally], candidates: &'a [bool]) -> Self {
+    pub fn new(null: Null, batches: &[&'a Tally], candidates: &[bool]) -> Self {
+        let is_tested = |&gene: &usize| candidates[gene] && batches.iter().any(|batch| batch.totals[gene] > 0);
+        Self::of_genes(null, batches, (0..candidates.len()).filter(is_tested).map(|gene| gene as u32).collect())
+    }
+
+    /// The same for a list of genes, each of which has a UMI.
+    pub fn of_genes(null: Null, batches: &[&'a Tally], tested: Vec<u32>) -> Self {
         let filled: Vec<&Tally> = batches.iter().copied().filter(|batch| batch.cells() > 0).collect();
         let cells = filled.iter().map(|batch| batch.cells()).sum();
         let fit = |&tally: &&'a Tally| {
             let (model, mut shares) = (Model::new(null, tally, cells), HashMap::default());
             if filled.len() > 1 {
-                for &total in tally.totals.iter().filter(|&&total| total > 0) {
+                for total in tested.iter().map(|&gene| tally.totals[gene as usize]).filter(|&total| total > 0) {
                     shares.entry(total).or_insert_with(|| model.share(total));
                 }
             }
             Batch { tally, model, shares }
         };
-        Self { candidates, batches: filled.par_iter().map(fit).collect() }
+        let fitted = filled.par_iter().map(fit).collect();
+        Self { genes: batches.first().map_or(0, |batch| batch.totals.len()), tested, batches: fitted }
+    }
+
+    /// The number of genes that are tested.
+    pub fn tests(&self) -> usize {
+        self.tested.len()
     }
 
     /// ln P(as few detecting cells as seen, or fewer) for each gene. NaN marks a gene that is not tested.
     pub fn ln_p(&self) -> Vec<f64> {
-        if let [only] = &self.batches[..] {
-            return only.model.test_all(only.tally, self.candidates, |_, _| true);
-        }
-        self.each_gene(|gene| {
-            self.ln_p_of(gene, self.batches.iter().map(|batch| u64::from(batch.tally.detected[gene])).sum())
-        })
+        self.by_gene(self.screen(1.0))
     }
 
-    /// The number of detecting cells that the null expects of each gene.
+    /// The number of detecting cells that the null expects of each gene. NaN marks a gene that is not tested.
     pub fn expected(&self) -> Vec<f64> {
         let expected = |(batch, total): (&Batch, u64)| {
             batch.shares.get(&total).map_or_else(|| batch.model.expected(total as f64), |share| share.expected)
         };
-        self.each_gene(|gene| self.seen_in(gene).map(expected).sum())
+        let sum = |&gene: &u32| self.seen_in(gene as usize).map(expected).sum();
+        self.by_gene(self.tested.par_iter().with_min_len(256).map(sum).collect())
     }
 
     /// The genes selected at `fdr`, in input order. Quicker than working out every p-value.
     pub fn selected(&self, fdr: f64) -> Vec<u32> {
-        if let [only] = &self.batches[..] {
-            only.selected(self.candidates, fdr)
-        } else {
-            discoveries(&self.ln_p(), fdr)
-        }
+        self.split(fdr, self.tested.len(), 0).0
+    }
+
+    /// Divides the tested genes into those selected and the rest, where they are some of a larger number of `tests`.
+    /// Of the others, `known` are known to be selected and the rest known not to be.
+    pub fn split(&self, fdr: f64, tests: usize, known: usize) -> (Vec<u32>, Vec<u32>) {
+        split(&self.tested, &self.screen(fdr), fdr, tests, known)
     }
 
     /// In how many batches each gene is selected when that batch is tested alone.
     pub fn batches_selecting(&self, fdr: f64) -> Vec<u32> {
-        let mut counts = vec![0; self.candidates.len()];
-        let selections: Vec<Vec<u32>> =
-            self.batches.par_iter().map(|batch| batch.selected(self.candidates, fdr)).collect();
+        let alone = |batch: &Batch| {
+            let genes: Vec<u32> =
+                self.tested.iter().copied().filter(|&gene| batch.tally.totals[gene as usize] > 0).collect();
+            split(&genes, &batch.model.screen(batch.tally, &genes, fdr), fdr, genes.len(), 0).0
+        };
+        let selections: Vec<Vec<u32>> = self.batches.par_iter().map(alone).collect();
+        let mut counts = vec![0; self.genes];
         selections.into_iter().flatten().for_each(|gene| counts[gene as usize] += 1);
         counts
     }
@@ -196,12 +204,24 @@ impl<'a> DetectionTest<'a> {
         selected.par_iter().with_min_len(256).copied().filter(passes).collect()
     }
 
-    /// NaN for a gene that is no candidate or has no UMI.
-    fn each_gene(&self, value: impl Fn(usize) -> f64 + Sync) -> Vec<f64> {
-        let value = |gene: usize| {
-            if self.candidates[gene] && self.seen_in(gene).next().is_some() { value(gene) } else { f64::NAN }
-        };
-        (0..self.candidates.len()).into_par_iter().with_min_len(256).map(value).collect()
+    /// Spreads the values of the tested genes over all genes.
+    fn by_gene(&self, values: Vec<f64>) -> Vec<f64> {
+        let mut all = vec![f64::NAN; self.genes];
+        self.tested.iter().zip(values).for_each(|(&gene, value)| all[gene as usize] = value);
+        all
+    }
+
+    /// The ln p of each tested gene, or perhaps 0 where it is plainly above `fdr`.
+    fn screen(&self, fdr: f64) -> Vec<f64> {
+        if let [only] = &self.batches[..] {
+            return only.model.screen(only.tally, &self.tested, fdr);
+        }
+        let detected = |gene: usize| self.batches.iter().map(|batch| u64::from(batch.tally.detected[gene])).sum();
+        self.tested
+            .par_iter()
+            .with_min_len(64)
+            .map(|&gene| self.ln_p_of(gene as usize, detected(gene as usize)))
+            .collect()
     }
 
     /// The batches that have UMIs of a gene, with their number.
@@ -230,12 +250,10 @@ impl<'a> DetectionTest<'a> {
     }
 }
 
-/// The genes that Benjamini and Hochberg's rule selects at `fdr`, in input order. NaN marks an untested gene.
-fn discoveries(ln_p: &[f64], fdr: f64) -> Vec<u32> {
-    let Some(cutoff) = fdr::cutoff(ln_p.iter().copied().filter(|value| !value.is_nan()), fdr) else {
-        return Vec::new();
-    };
-    (0..).zip(ln_p).filter(|&(_, &value)| value <= cutoff).map(|(gene, _)| gene).collect()
+/// The genes that pass [`fdr::cutoff`], and the rest.
+fn split(genes: &[u32], ln_p: &[f64], fdr: f64, tests: usize, known: usize) -> (Vec<u32>, Vec<u32>) {
+    let (cutoff, mut ln_p) = (fdr::cutoff(ln_p, fdr, tests, known), ln_p.iter());
+    genes.iter().partition(|_| ln_p.next().zip(cutoff).is_some_and(|(&value, cutoff)| value <= cutoff))
 }
 
 #[cfg(test)]
@@ -259,7 +277,7 @@ mod tests {
         let (low, high) = (tally(&[(100, 95), (1000, 400), (0, 0)]), tally(&[(3000, 951), (1000, 400), (0, 0)]));
         let pooled = Tally::sum(3, [&low, &high]);
         for null in NULLS {
-            assert_eq!(discoveries(&fit(null, &[&pooled]).ln_p(), 0.01), [0, 1]);
+            assert_eq!(fit(null, &[&pooled]).selected(0.01), [0, 1]);
             let stratified = fit(null, &[&low, &high]);
             let ln_p = stratified.ln_p();
             assert!(ln_p[0].exp() > 0.2 && ln_p[1] < -100.0 && ln_p[2].is_nan(), "{ln_p:?}");

@@ -203,11 +203,11 @@ struct Repeat {
 
 impl Repeat {
     fn new(null: Null, batches: &[&Tally], candidates: &[bool], fdr: f64) -> Self {
-        let is_tested = |&gene: &usize| candidates[gene] && batches.iter().any(|batch| batch.totals[gene] > 0);
+        let test = DetectionTest::new(null, batches, candidates);
         Self {
             cells: batches.iter().map(|batch| batch.cells()).sum(),
-            genes_tested: (0..candidates.len()).filter(is_tested).count(),
-            selected: DetectionTest::new(null, batches, candidates).selected(fdr),
+            genes_tested: test.tests(),
+            selected: test.selected(fdr),
         }
     }
 }

@@ -16,12 +16,14 @@ pub fn benjamini_hochberg(ln_p: &[f64]) -> Vec<f64> {
     ln_q
 }
 
-/// The largest ln p whose q is at most `fdr`, if there is one. Quicker than adjusting every value.
-pub fn cutoff(ln_p: impl IntoIterator<Item = f64>, fdr: f64) -> Option<f64> {
-    let (mut tests, ln_fdr) = (0.0, fdr.ln());
-    let mut rising: Vec<f64> = ln_p.into_iter().inspect(|_| tests += 1.0).filter(|&value| value <= ln_fdr).collect();
+/// The largest of `ln_p` whose q is at most `fdr`, if there is one. Quicker than adjusting every value.
+///
+/// Of all the `tests`, `known` more are known to pass, and any others that are left out are known to fail.
+pub fn cutoff(ln_p: &[f64], fdr: f64, tests: usize, known: usize) -> Option<f64> {
+    let ln_fdr = fdr.ln();
+    let mut rising: Vec<f64> = ln_p.iter().copied().filter(|&value| value <= ln_fdr).collect();
     rising.sort_unstable_by(f64::total_cmp);
-    let passes = |&(rank, value): &(usize, f64)| value + (tests / (rank + 1) as f64).ln() <= ln_fdr;
+    let passes = |&(rank, value): &(usize, f64)| value + (tests as f64 / (known + rank + 1) as f64).ln() <= ln_fdr;
     rising.into_iter().enumerate().rev().find(passes).map(|(_, value)| value)
 }
 
@@ -40,8 +42,9 @@ mod tests {
     #[test]
     fn the_cutoff_steps_over_values_that_fail_alone() {
         let ln_p = [0.04, 0.001, 0.9, 0.04, 0.03].map(f64::ln);
-        let cutoffs = [0.051, 0.049, 0.001].map(|fdr| cutoff(ln_p, fdr));
+        let cutoffs = [0.051, 0.049, 0.001].map(|fdr| cutoff(&ln_p, fdr, 5, 0));
         assert_eq!(cutoffs, [Some(ln_p[0]), Some(ln_p[1]), None]);
+        assert_eq!([0, 3].map(|known| cutoff(&ln_p[..1], 0.051, 5, known)), [None, Some(ln_p[0])]);
     }
 
     #[test]

@@ -160,7 +160,12 @@ impl Path {
     fn step(&mut self, command: char, (x, y): Pixel) {
         for (prefix, value) in [(command, x), (' ', y)] {
             let tenths = (10.0 * value.abs()).round().min(1e7) as u32;
-            let _ = write!(self.0, "{prefix}{}{}.{}", if value < 0.0 { "-" } else { "" }, tenths / 10, tenths % 10);
+            self.0.push(prefix);
+            if value < 0.0 {
+                self.0.push('-');
+            }
+            self.0.push_str(itoa::Buffer::new().format(tenths / 10));
+            self.0.extend(['.', char::from(b'0' + (tenths % 10) as u8)]);
         }
     }
 }

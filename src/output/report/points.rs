@@ -14,11 +14,13 @@ const MOST_DOTS: usize = 5000;
 /// The opacity of a dot that stands for 1, 2 to 3, 4 to 7, and more points.
 const OPACITIES: [f64; 4] = [0.55, 0.7, 0.85, 1.0];
 
+/// Names the point at an index.
+type Namer<'a> = Box<dyn Fn(usize) -> Cow<'a, str> + 'a>;
+
 /// A cloud of points. Those that nearly coincide are drawn as one darker dot, named after the first of them.
-#[derive(Debug, Clone)]
 pub struct Points<'a> {
     points: Vec<(f64, f64)>,
-    names: Vec<Cow<'a, str>>,
+    name: Option<Namer<'a>>,
     labelled: usize,
     radius: Option<f64>,
     style: Style,
@@ -35,13 +37,19 @@ impl<'a> Points<'a> {
     /// Unnamed (x, y) points.
     pub fn new(points: impl IntoIterator<Item = (f64, f64)>) -> Self {
         let points = points.into_iter().collect();
-        Self { points, names: Vec::new(), labelled: 0, radius: None, style: Style::new(color::MUTED) }
+        Self { points, name: None, labelled: 0, radius: None, style: Style::new(color::MUTED) }
     }
 
     /// (x, y, name) points, the most important first. Hovering shows the name.
     pub fn named(points: impl IntoIterator<Item = (f64, f64, impl Into<Cow<'a, str>>)>) -> Self {
-        let (points, names) = points.into_iter().map(|(x, y, name)| ((x, y), name.into())).unzip();
-        Self { points, names, ..Self::new([]) }
+        let (points, names): (Vec<_>, Vec<Cow<str>>) =
+            points.into_iter().map(|(x, y, name)| ((x, y), name.into())).unzip();
+        Self::new(points).named_by(move |index| Cow::clone(&names[index]))
+    }
+
+    /// Names points by their index. Only those that get a dot of their own are asked about.
+    pub fn named_by<N: Into<Cow<'a, str>>>(self, name: impl Fn(usize) -> N + 'a) -> Self {
+        Self { name: Some(Box::new(move |index| name(index).into())), ..self }
     }
 
     /// Prints the names of the first `count` points beside them, as far as there is room.
@@ -102,11 +110,11 @@ impl Layer for Points<'_> {
             let shade = (dot.points.ilog2() as usize + 2 * usize::from(few)).min(OPACITIES.len() - 1);
             if labelled { &mut outlined } else { &mut paths[shade] }.dot(dot.pixel);
             canvas.labels.avoid(dot.pixel);
-            let Some(name) = self.names.get(dot.index) else { continue };
+            let Some(name) = self.name.as_ref().map(|name| name(dot.index)) else { continue };
             if labelled {
-                canvas.labels.add(dot.pixel, name);
+                canvas.labels.add(dot.pixel, &name);
             }
-            let name = format::shortened(name);
+            let name = format::shortened(&name);
             canvas.on_hover(dot.pixel, if dot.points > 1 { format!("{name} +{}", dot.points - 1) } else { name });
         }
         let radius = self.radius.unwrap_or(if few { 2.8 } else { 1.8 });

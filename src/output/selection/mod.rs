@@ -93,11 +93,12 @@ impl<'a> Ranked<'a> {
     /// The tested genes at their `place`: the others in grey, then the selected ones with the best `labelled` named.
     fn cloud(&self, place: impl Fn(usize) -> (f64, f64), labelled: usize) -> [Points<'a>; 2] {
         let layer = |selected: bool, name: &str| {
-            let genes = self.tested().filter(|&gene| self.ranking.selected[gene] == selected);
-            let point = |gene| (place(gene), &self.genes.names[gene]);
-            let points = Points::named(genes.clone().map(point).map(|((x, y), name)| (x, y, name)));
-            let points = points.radius(if self.ranking.tested < 300 { 2.8 } else { 1.8 });
-            points.legend(format!("{name} ({})", format::count(genes.count())))
+            let genes: Vec<usize> = self.tested().filter(|&gene| self.ranking.selected[gene] == selected).collect();
+            let names = &self.genes.names;
+            Points::new(genes.iter().map(|&gene| place(gene)))
+                .radius(if self.ranking.tested < 300 { 2.8 } else { 1.8 })
+                .legend(format!("{name} ({})", format::count(genes.len())))
+                .named_by(move |index| &names[genes[index]])
         };
         [layer(false, "Not selected"), layer(true, "Selected").color(color::ACCENT).label_first(labelled)]
     }
