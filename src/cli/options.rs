@@ -203,7 +203,7 @@ pub struct TestOptions {
     #[command(flatten)]
     pub capture: CaptureOptions,
 
-    /// False discovery rate [default: 0.01 for the DDG tests]
+    /// False discovery rate [default: 0.01, but 0.05 for m3drop and nbdrop]
     #[arg(long, value_name = "Q", value_parser = rate, help_heading = "Test")]
     pub fdr: Option<f64>,
 
@@ -218,6 +218,11 @@ impl TestOptions {
         let (min_umis, all_barcodes) = (data.min_umis, data.all_barcodes);
         Settings { fdr: self.fdr, top: self.top, min_umis, all_barcodes, ..self.capture.settings() }
     }
+}
+
+/// The values of a repeated option, each once, in the order given.
+pub fn distinct<T: PartialEq + Copy>(values: &[T]) -> Vec<T> {
+    values.iter().enumerate().filter(|(at, value)| !values[..*at].contains(value)).map(|(_, &value)| value).collect()
 }
 
 /// Strictly between 0 and 1.

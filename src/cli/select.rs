@@ -10,9 +10,10 @@ use scddg::output::Staging;
 use scddg::select::{Method, Settings, select};
 
 use super::Context;
-use super::options::{DataOptions, DesignOptions, TestOptions};
+use super::options::{DataOptions, DesignOptions, TestOptions, distinct};
 use super::provenance::Provenance;
 use super::results::{OutputOptions, Results};
+use super::rival_options::RivalOptions;
 
 /// Rank the genes of a count matrix and select the informative ones
 #[derive(clap::Args)]
@@ -60,12 +61,14 @@ pub struct SelectOptions {
 
     #[command(flatten)]
     pub data: DataOptions,
+
+    #[command(flatten)]
+    pub rivals: RivalOptions,
 }
 
 impl SelectOptions {
     pub fn settings(&self) -> Settings {
-        let distinct = self.method.iter().enumerate().filter(|(at, method)| !self.method[..*at].contains(method));
-        Settings { methods: distinct.map(|(_, &method)| method).collect(), ..self.test.settings(&self.data) }
+        Settings { methods: distinct(&self.method), rivals: self.rivals.settings(), ..self.test.settings(&self.data) }
     }
 
     pub fn select(&self, inputs: &[PathBuf]) -> Result<Results> {
@@ -73,6 +76,7 @@ impl SelectOptions {
         let (mut settings, dataset) = (self.settings(), self.data.open(inputs)?);
         let design = self.design.design(&dataset, self.label.as_deref())?;
         let mut provenance = Provenance::of(&dataset, &self.data, &self.design);
+        provenance.parameters.extend(self.label.clone().map(|label| ("label".to_owned(), label.into())));
         settings.spikes = self.test.capture.read_spikes(dataset.source.genes(), &mut provenance)?;
         let selection = select(&*dataset.source, &design, &dataset.candidates, &settings)
             .map_err(|error| name_input(error, inputs))?;

@@ -7,6 +7,7 @@ mod detection;
 mod guard;
 mod method;
 mod ranking;
+mod rivals;
 
 use std::ops::Range;
 
@@ -19,9 +20,11 @@ pub use detection::{DetectionTest, Null};
 pub use guard::check_counts;
 pub use method::Method;
 pub use ranking::{Cut, Ranking, Significance};
+pub use rivals::{Correction, DISPERSION_LEAST_SCORE, DISPERSION_LEVELS, Priority, RivalSettings};
 
+use self::rivals::RivalSums;
 use crate::Result;
-use crate::counts::{Census, Factor, Source, Strata, Stratum, Survey};
+use crate::counts::{Census, Factor, Source, Stratum};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -37,6 +40,7 @@ pub struct Settings {
     pub min_umis: u64,
     /// Go on even if most barcodes look like empty droplets.
     pub all_barcodes: bool,
+    pub rivals: RivalSettings,
 }
 
 impl Default for Settings {
@@ -50,6 +54,7 @@ impl Default for Settings {
             top: None,
             min_umis: 0,
             all_barcodes: false,
+            rivals: RivalSettings::default(),
         }
     }
 }
@@ -84,18 +89,22 @@ impl Selection {
 
 /// Only `candidates` are tested and ranked.
 pub fn select(source: &dyn Source, design: &Design, candidates: &[bool], settings: &Settings) -> Result<Selection> {
-    let strata = Strata::new(source.barcodes().len(), design.group.as_ref(), design.batch.as_ref());
-    let (survey, _) = Survey::take(source, &strata, settings.min_umis, &())?;
-    select_from_census(survey.census, candidates, settings)
+    let (census, sums) = RivalSums::gather(source, design, settings)?;
+    rank_groups(census, &sums, candidates, settings)
 }
 
 /// For the methods that need no more than the tallies.
 pub fn select_from_census(census: Census, candidates: &[bool], settings: &Settings) -> Result<Selection> {
+    rank_groups(census, &RivalSums::default(), candidates, settings)
+}
+
+fn rank_groups(census: Census, sums: &RivalSums, candidates: &[bool], settings: &Settings) -> Result<Selection> {
     check_counts(&census.whole(), settings.all_barcodes)?;
     let rank_group = |strata: Range<usize>| {
         let batches = &census.strata[strata.clone()];
         let rank = |method: &Method| match method {
             Method::Ddg | Method::DdgDepth => ddg::rank(*method, batches, candidates, settings),
+            _ => sums.rank(*method, &census, strata.clone(), candidates, settings),
         };
         let rankings = settings.methods.iter().map(rank).collect::<Result<_>>()?;
         Ok(Group { name: batches[0].group.clone(), rankings, strata })

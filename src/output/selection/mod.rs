@@ -1,6 +1,7 @@
 //! The report of one selection.
 
 mod detection;
+mod rivals;
 
 use rayon::prelude::*;
 use serde_json::{Map, Value};
@@ -11,7 +12,8 @@ use crate::counts::{Genes, Tally};
 use crate::select::{Curves, Ranking};
 
 /// Every plot that a selection can have, so that a rerun can clear away those it no longer draws.
-pub const PLOT_NAMES: &[&str] = &["detection", "deficit", "p-values", "capture", "abundance", "spikes", "depth"];
+pub const PLOT_NAMES: &[&str] =
+    &["diagnostic", "trend", "detection", "deficit", "p-values", "capture", "abundance", "spikes", "depth"];
 
 /// Where the counts came from, in words.
 #[derive(Clone, Debug, Default)]
@@ -36,8 +38,17 @@ pub struct Ranked<'a> {
 /// Draws a figure, if the ranking has what it needs.
 type Draw = fn(&Ranked) -> Option<Figure>;
 
-const FIGURES: &[Draw] =
-    &[detection::signature, detection::deficit, p_values, detection::capture, abundance, detection::spikes, depth];
+const FIGURES: &[Draw] = &[
+    rivals::diagnostic,
+    rivals::variance_trend,
+    detection::signature,
+    detection::deficit,
+    p_values,
+    detection::capture,
+    abundance,
+    detection::spikes,
+    depth,
+];
 
 impl<'a> Ranked<'a> {
     pub fn report(&self, origin: &Origin) -> Report {

@@ -1,0 +1,122 @@
+//! The cells that a method sees at once, and the rule that joins rankings from several such batches.
+
+use super::scores::{Rule, Scores, descending};
+use crate::counts::{Depths, Stratum, Tally};
+use crate::stats::chebyshev::interpolate;
+use crate::stats::quantile::quantile;
+
+/// The non-empty cells of one stratum. Empty cells have no shares or expected counts, so every method leaves them out.
+pub struct Batch<'a> {
+    /// The stratum's position, which finds its sums.
+    pub stratum: usize,
+    pub tally: &'a Tally,
+    /// The genes that take part in trends, bins and corrections. The others only add to the depths.
+    pub candidates: &'a [bool],
+    pub depths: Depths,
+    pub cells: f64,
+    pub umis: f64,
+}
+
+impl<'a> Batch<'a> {
+    pub fn new(position: usize, stratum: &'a Stratum, candidates: &'a [bool]) -> Self {
+        let depths = stratum.tally.depths.at_least(1);
+        Self {
+            stratum: position,
+            tally: &stratum.tally,
+            candidates,
+            cells: depths.cells() as f64,
+            umis: depths.umis() as f64,
+            depths,
+        }
+    }
+
+    pub fn genes(&self) -> usize {
+        self.tally.totals.len()
+    }
+
+    /// Whether the gene is a candidate with at least one UMI.
+    pub fn is_detected(&self, gene: usize) -> bool {
+        self.candidates[gene] && self.tally.totals[gene] > 0
+    }
+
+    pub fn detected_genes(&self) -> Vec<usize> {
+        (0..self.genes()).filter(|&gene| self.is_detected(gene)).collect()
+    }
+
+    pub fn total(&self, gene: usize) -> f64 {
+        self.tally.totals[gene] as f64
+    }
+
+    pub fn mean(&self, gene: usize) -> f64 {
+        self.total(gene) / self.cells
+    }
+
+    /// The share of cells in which the gene is not detected.
+    pub fn dropout_rate(&self, gene: usize) -> f64 {
+        (self.cells - f64::from(self.tally.detected[gene])) / self.cells
+    }
+
+    /// No count of the gene is larger.
+    pub fn count_limit(&self, gene: usize) -> u64 {
+        self.tally.totals[gene] + 1 - u64::from(self.tally.detected[gene])
+    }
+
+    /// `value` for each detected gene, and NaN for the others.
+    pub fn per_detected_gene(&self, value: impl Fn(usize) -> f64) -> Vec<f64> {
+        (0..self.genes()).map(|gene| if self.is_detected(gene) { value(gene) } else { f64::NAN }).collect()
+    }
+
+    /// For each gene, two sums over all cells of `terms(gene total)(cell depth)`, which must not be negative.
+    ///
+    /// Their logarithms are smooth in that of the total, so a few dozen totals stand in for all.
+    pub fn sum_over_cells<F: Fn(f64) -> [f64; 2]>(&self, terms: impl Fn(f64) -> F + Sync) -> Vec<[f64; 2]> {
+        let mut totals: Vec<u64> = self.tally.totals.iter().copied().filter(|&total| total > 0).collect();
+        totals.sort_unstable();
+        totals.dedup();
+        let ln_sums = |ln_total: f64| {
+            let terms = terms(ln_total.exp());
+            let add = |[first, second]: [f64; 2], &(depth, cells): &(u64, u64)| {
+                let [a, b] = terms(depth as f64);
+                [first + a * cells as f64, second + b * cells as f64]
+            };
+            self.depths.pairs().iter().fold([0.0; 2], add).map(f64::ln)
+        };
+        let points: Vec<f64> = totals.iter().map(|&total| (total as f64).ln()).collect();
+        let sums: Vec<[f64; 2]> = interpolate(&points, &ln_sums).into_iter().map(|sums| sums.map(f64::exp)).collect();
+        self.tally.totals.iter().map(|total| totals.binary_search(total).map_or([0.0; 2], |at| sums[at])).collect()
+    }
+}
+
+/// What comes first when the rankings of batches are joined; the other breaks ties.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Priority {
+    /// The number of batches that select the gene, as in Seurat and scanpy's `seurat_v3_paper`.
+    #[default]
+    Batches,
+    /// The gene's median rank in the batches that select it, as in scanpy's `seurat_v3`.
+    Rank,
+}
+
+/// Lets each batch vote for its `top` genes by descending score. The joint score is the mean over batches.
+pub fn join_by_votes(batches: &[Batch], scores: &[Vec<f64>], top: usize, priority: Priority) -> Scores {
+    let genes = scores[0].len();
+    let mut ranks = vec![Vec::new(); genes];
+    for (batch, score) in batches.iter().zip(scores) {
+        let best = descending(score).into_iter().filter(|&gene| batch.is_detected(gene as usize)).take(top);
+        (1u32..).zip(best).for_each(|(rank, gene)| ranks[gene as usize].push(f64::from(rank)));
+    }
+    let medians: Vec<f64> = ranks.iter().map(|ranks| quantile(ranks.iter().copied(), 0.5)).collect();
+    let mean = |gene: usize| scores.iter().map(|score| score[gene]).sum::<f64>() / scores.len() as f64;
+    let mut joint = Scores::new((0..genes).map(mean).collect(), Rule::Top);
+    joint.order.sort_by_cached_key(|&gene| {
+        let (votes, half_ranks) = (ranks[gene as usize].len(), (2.0 * medians[gene as usize]) as usize);
+        match priority {
+            // Genes without a vote come last, and stay in order of score.
+            _ if votes == 0 => (usize::MAX, usize::MAX, 0),
+            Priority::Batches => (batches.len() - votes, half_ranks, gene),
+            Priority::Rank => (half_ranks, batches.len() - votes, gene),
+        }
+    });
+    joint.with_votes(ranks.iter().map(Vec::len)).with("median_rank", medians)
+}
