@@ -1,0 +1,146 @@
+//! What `evaluate` and `modules` share: holding the counts in memory, and opening and delivering their results.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use scddg::counts::{InMemory, Source, Tally, cell_depths};
+use scddg::evaluate::{Labels, sample};
+use scddg::input::Dataset;
+use scddg::output::report::Report;
+use scddg::output::report::format::count;
+use scddg::output::selection::as_options;
+use scddg::output::{Staging, Table};
+use scddg::select::check_counts;
+
+use super::Context;
+use super::options::{DataOptions, DesignOptions};
+use super::provenance::Provenance;
+
+#[derive(clap::Args)]
+pub struct HoldingOptions {
+    /// A 10x folder, a .mtx, .h5, .h5ad, .loom, .zarr, .zip or table file. Several are pooled
+    #[arg(value_name = "INPUT", required = true)]
+    pub inputs: Vec<PathBuf>,
+
+    /// Folder for the tables, summary.json and report.html [default: the main table to stdout]
+    #[arg(long, short, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+
+    /// The metadata column of known cell types
+    #[arg(long, value_name = "COLUMN", help_heading = "Cells")]
+    pub label: Option<String>,
+
+    /// Of more cells than this, a seeded sample of this size is held in memory
+    #[arg(long, value_name = "N", default_value_t = 50_000, value_parser = clap::value_parser!(u32).range(1..), help_heading = "Cells")]
+    pub max_cells: u32,
+
+    #[command(flatten)]
+    pub data: DataOptions,
+}
+
+/// A data set whose counts are in memory.
+pub struct Held {
+    pub counts: Arc<InMemory>,
+    pub labels: Option<Labels>,
+    /// The number of cells before any were sampled.
+    pub all_cells: usize,
+    pub provenance: Provenance,
+}
+
+/// What a command has to deliver.
+pub struct Results<'a> {
+    pub command: &'static str,
+    /// Of the report.
+    pub title: &'static str,
+    pub table: Table<'a>,
+    pub summary: serde_json::Value,
+}
+
+impl HoldingOptions {
+    /// Opens the inputs and applies every filter. Too large a data set is first read once to check its cells.
+    pub fn open(&self) -> scddg::Result<Dataset> {
+        let mut dataset = self.data.open(&self.inputs)?;
+        // A misspelt column should not wait for the counts.
+        self.labels(&dataset)?;
+        if self.data.min_umis > 0 || self.is_too_large(&dataset) {
+            let depths = cell_depths(&*dataset.source)?;
+            dataset.keep_deep_cells(&depths, self.data.min_umis);
+            let kept = depths.into_iter().filter(|&depth| depth >= self.data.min_umis).map(|depth| (depth, 1));
+            check_counts(&Tally { depths: kept.collect(), ..Tally::default() }, self.data.all_barcodes)?;
+        }
+        Ok(dataset)
+    }
+
+    pub fn is_too_large(&self, dataset: &Dataset) -> bool {
+        dataset.source.barcodes().len() > self.max_cells as usize
+    }
+
+    fn labels(&self, dataset: &Dataset) -> scddg::Result<Option<Labels>> {
+        self.label.as_deref().map(|column| dataset.factor(column).map(|factor| Labels::of(&factor))).transpose()
+    }
+
+    /// Reads the counts, or those of a sample of the cells, into memory. `dataset` then reads from there.
+    pub fn hold(&self, dataset: &mut Dataset, seed: u64) -> scddg::Result<Held> {
+        let all_cells = dataset.source.barcodes().len();
+        dataset.keep_cells(&sample(all_cells, self.max_cells as usize, seed));
+        let counts = dataset.load(0)?;
+        let mut provenance = Provenance::of(dataset, &self.data, &DesignOptions::default());
+        provenance
+            .parameters
+            .extend([("label".into(), self.label.clone().into()), ("max_cells".into(), self.max_cells.into())]);
+        if counts.barcodes().len() < all_cells {
+            let (held, all) = (count(self.max_cells), count(all_cells));
+            provenance.notes.push(format!(
+                "Using a random subsample of {held} of the {all} cells (seed {seed}); --max-cells sets its size."
+            ));
+        }
+        Ok(Held { counts, labels: self.labels(dataset)?, all_cells, provenance })
+    }
+
+    /// Prints the main table, or fills the output folder, where `write` adds the tables and the report's figures.
+    pub fn deliver(
+        &self,
+        held: &Held,
+        context: &Context,
+        results: Results,
+        write: impl FnOnce(&Staging, &mut Report) -> scddg::Result<()>,
+    ) -> Result<()> {
+        let Some(folder) = &self.output else {
+            let mut stdout = std::io::stdout().lock();
+            return results
+                .table
+                .write_tsv(&mut stdout)
+                .and_then(|()| stdout.flush())
+                .context("cannot write to stdout");
+        };
+        let staging = Staging::new(folder, &held.provenance.files)?;
+        let (mut summary, origin) =
+            (held.provenance.summary(results.command, results.summary), held.provenance.origin());
+        let mut report = Report::new(results.title, origin.name);
+        held.provenance.notes.iter().for_each(|note| report.warning(note));
+        write(&staging, &mut report)?;
+        report.heading("How this was made");
+        report.facts("Data", origin.facts.into_iter().filter(|(name, _)| name != "Note"));
+        report.facts("Parameters", summary["parameters"].as_object().into_iter().flat_map(as_options));
+        let files = report.files();
+        summary["plots"] = files[1..].iter().map(|(name, _)| name.as_str()).collect();
+        earlier_plots(folder).iter().try_for_each(|plot| staging.discard(plot))?;
+        staging.write_all("", files)?;
+        staging.write_json("summary.json", &summary)?;
+        staging.commit()?;
+        context.console.say(format_args!("Wrote {}.", folder.display()));
+        Ok(())
+    }
+}
+
+/// The plots that an earlier run lists in its summary. Their names depend on its options, so this run may not replace them.
+fn earlier_plots(folder: &Path) -> Vec<PathBuf> {
+    let text = std::fs::read(folder.join("summary.json")).unwrap_or_default();
+    let summary: serde_json::Value = serde_json::from_slice(&text).unwrap_or_default();
+    let listed = summary["plots"].as_array().into_iter().flatten().filter_map(|name| name.as_str().map(PathBuf::from));
+    let is_plot =
+        |path: &PathBuf| path.parent() == Some(Path::new("plots")) && path.extension() == Some("svg".as_ref());
+    listed.filter(is_plot).collect()
+}

@@ -1,0 +1,98 @@
+//! How well the Louvain clusters of a gene set recover known labels.
+
+use rayon::prelude::*;
+
+use super::Labels;
+use super::agreement::adjusted_rand_index;
+use super::louvain::Graph;
+use super::neighbors::Neighbors;
+use crate::Result;
+use crate::stats::quantile::quantile;
+
+/// The space in which cells are clustered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Basis {
+    /// Principal components of log-normalised counts.
+    LognormPca,
+    /// Principal components of raw counts.
+    RawPca,
+    /// Raw counts.
+    Raw,
+}
+
+impl Basis {
+    /// The name used in options and tables.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::LognormPca => "lognorm-pca",
+            Self::RawPca => "raw-pca",
+            Self::Raw => "raw",
+        }
+    }
+}
+
+/// One Louvain run, scored against the labels.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Run {
+    pub seed: u64,
+    pub resolution: f64,
+    pub clusters: usize,
+    pub ari: f64,
+}
+
+/// Every run of one gene set on one basis.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Clustering {
+    pub basis: Basis,
+    /// The number of principal components, or of genes on the raw basis.
+    pub dimensions: usize,
+    /// Seed by seed, and within a seed by resolution.
+    pub runs: Vec<Run>,
+}
+
+impl Clustering {
+    /// Clusters all cells under every seed and resolution, and scores the labelled ones.
+    pub(super) fn runs(neighbors: &Neighbors, labels: &Labels, seeds: &[u64], resolutions: &[f64]) -> Result<Vec<Run>> {
+        let graph = Graph::from_neighbors(neighbors)?;
+        let settings: Vec<_> = seeds.iter().flat_map(|&seed| resolutions.iter().map(move |&r| (seed, r))).collect();
+        let run = |(seed, resolution)| {
+            let (clusters, count) = graph.louvain(resolution, seed)?;
+            let classes: Vec<_> =
+                clusters.iter().zip(&labels.of_cell).filter_map(|(&cluster, &label)| Some((cluster, label?))).collect();
+            Ok(Run { seed, resolution, clusters: count, ari: adjusted_rand_index(&classes) })
+        };
+        settings.into_par_iter().map(run).collect()
+    }
+
+    /// The lowest, the median and the highest, over seeds, of the best index over resolutions.
+    pub fn best(&self) -> [f64; 3] {
+        let best = |runs: &[Run]| runs.iter().map(|run| run.ari).fold(f64::NAN, f64::max);
+        let bests: Vec<f64> = self.runs.chunk_by(|a, b| a.seed == b.seed).map(best).collect();
+        [0.0, 0.5, 1.0].map(|share| quantile(bests.iter().copied(), share))
+    }
+
+    /// The median index of all runs. Unlike the best, it does not use the labels to choose a resolution.
+    pub fn median(&self) -> f64 {
+        quantile(self.runs.iter().map(|run| run.ari), 0.5)
+    }
+
+    /// The median index over seeds at one resolution.
+    pub fn median_at(&self, resolution: f64) -> f64 {
+        quantile(self.runs.iter().filter(|run| run.resolution == resolution).map(|run| run.ari), 0.5)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_best_is_taken_within_each_seed() {
+        let scores = [(0, 0.1, 0.2), (0, 0.2, 0.9), (1, 0.1, 0.5), (1, 0.2, 0.3), (2, 0.1, 0.4), (2, 0.2, 0.6)];
+        let runs = scores.map(|(seed, resolution, ari)| Run { seed, resolution, clusters: 2, ari }).to_vec();
+        let clustering = Clustering { basis: Basis::Raw, dimensions: 1, runs };
+        assert_eq!(clustering.best(), [0.5, 0.6, 0.9]);
+        assert_eq!((clustering.median(), clustering.median_at(0.1)), (0.45, 0.4));
+    }
+}

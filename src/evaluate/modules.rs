@@ -1,0 +1,98 @@
+//! Gene modules, as in Figure 1 of the DDG paper: Louvain clusters of genes by their raw counts over cells.
+
+use ndarray::Array2;
+
+use super::louvain::{GRAPH_NEIGHBORS, Graph};
+use super::neighbors::Neighbors;
+use super::points::{Scale, cells_as_points};
+use super::profiles::{GeneProfile, gene_profiles};
+use super::{Labels, require};
+use crate::Result;
+use crate::counts::Matrix;
+
+/// Genes grouped into modules, and where each module is expressed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Modules {
+    /// Every gene of the matrix, clustered or not.
+    pub genes: Vec<GeneProfile>,
+    /// Each module's genes, ascending. The module with most UMIs per gene comes first.
+    pub members: Vec<Vec<u32>>,
+    /// Modules by cells: the UMIs of the module's genes.
+    pub umis: Array2<u64>,
+    /// Modules by cells: how many of the module's genes are detected.
+    pub detected: Array2<u32>,
+}
+
+/// One module within the cells of one label.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Spread {
+    pub cells: usize,
+    /// The mean count of a gene of the module in one of these cells.
+    pub mean: f64,
+    /// The share of those counts that are not zero.
+    pub detected: f64,
+    /// These cells' share of the module's UMIs in all cells.
+    pub umi_share: f64,
+}
+
+impl Modules {
+    /// Clusters the detected genes among the `candidates`.
+    pub fn find(counts: &Matrix, candidates: &[bool], resolution: f64, seed: u64) -> Result<Self> {
+        let genes = gene_profiles(counts);
+        let is_chosen = |&gene: &u32| candidates[gene as usize] && genes[gene as usize].total > 0;
+        let chosen: Vec<u32> = (0..genes.len() as u32).filter(is_chosen).collect();
+        require("detected genes", chosen.len(), GRAPH_NEIGHBORS + 2)?;
+        let points = cells_as_points(counts, &chosen, Scale::Raw).transpose_into().into_csr();
+        let graph = Graph::from_neighbors(&Neighbors::search(&points, GRAPH_NEIGHBORS))?;
+        let (clusters, count) = graph.louvain(resolution, seed)?;
+
+        let mut members = vec![Vec::new(); count];
+        chosen.iter().zip(&clusters).for_each(|(&gene, &cluster)| members[cluster as usize].push(gene));
+        let abundance = |module: &Vec<u32>| {
+            module.iter().map(|&gene| genes[gene as usize].total).sum::<u64>() as f64 / module.len() as f64
+        };
+        members.sort_by(|a, b| abundance(b).total_cmp(&abundance(a)));
+
+        let shape = (members.len(), counts.rows());
+        let mut modules = Self { genes, members, umis: Array2::zeros(shape), detected: Array2::zeros(shape) };
+        let module_of = modules.of_gene();
+        for (&count, (cell, gene)) in counts {
+            if let Some(module) = module_of[gene] {
+                modules.umis[(module, cell)] += u64::from(count);
+                modules.detected[(module, cell)] += 1;
+            }
+        }
+        Ok(modules)
+    }
+
+    /// Each gene's module, if it was clustered.
+    pub fn of_gene(&self) -> Vec<Option<usize>> {
+        let mut of_gene = vec![None; self.genes.len()];
+        for (module, genes) in self.members.iter().enumerate() {
+            genes.iter().for_each(|&gene| of_gene[gene as usize] = Some(module));
+        }
+        of_gene
+    }
+
+    /// How `module` is spread over the labels.
+    pub fn spread(&self, module: usize, labels: &Labels) -> Vec<Spread> {
+        let mut sums = vec![(0, 0, 0); labels.names.len()];
+        for (cell, label) in labels.labelled() {
+            let (cells, umis, detected) = &mut sums[label];
+            *cells += 1;
+            *umis += self.umis[(module, cell)];
+            *detected += u64::from(self.detected[(module, cell)]);
+        }
+        let all_umis = self.umis.row(module).sum() as f64;
+        let spread = |(cells, umis, detected): (usize, u64, u64)| {
+            let places = (cells * self.members[module].len()) as f64;
+            Spread {
+                cells,
+                mean: umis as f64 / places,
+                detected: detected as f64 / places,
+                umi_share: umis as f64 / all_umis,
+            }
+        };
+        sums.into_iter().map(spread).collect()
+    }
+}

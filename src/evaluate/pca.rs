@@ -1,0 +1,220 @@
+//! Principal components, centred but not scaled, with their number chosen at the knee of the spectrum.
+//!
+//! The knee is defined on the whole spectrum, yet it depends only on the leading variances, the smallest one and
+//! their number. One Lanczos run gives both ends, so the covariance matrix is never formed.
+
+use faer::{Mat, MatRef};
+use multiversion::multiversion;
+use rayon::prelude::*;
+
+use super::lanczos::{BLOCK, Lanczos};
+use super::points::{Points, coordinates, dense_points};
+use crate::Result;
+
+/// The most components that are ever taken. Only a spectrum of nearly pure noise has its knee later.
+pub const MAX_COMPONENTS: usize = 200;
+
+/// An eigenpair has converged when its residual is this share of the spectrum's mean gap, the knee's own unit.
+const TOLERANCE: f64 = 0.01;
+
+/// Rows are summed in this many fixed parts, whatever the number of threads.
+const PARTS: usize = 8;
+
+/// One coordinate of a block of vectors.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Lanes([f64; BLOCK]);
+
+impl Lanes {
+    #[inline(always)]
+    fn add_scaled(&mut self, factor: f64, other: &Self) {
+        for lane in 0..BLOCK {
+            self.0[lane] += factor * other.0[lane];
+        }
+    }
+}
+
+/// The points' scores on their leading components: `fixed` of them, or as many as the knee says.
+pub fn principal_components(points: &Points, fixed: Option<usize>) -> Result<Points> {
+    let centred = Centred::new(points);
+    let spectrum_length = points.rows().min(points.cols());
+    let mut lanczos = Lanczos::new(points.cols(), |block| centred.scatter_times(block));
+    let mut size = 16 * BLOCK;
+    loop {
+        lanczos.extend_to(size);
+        let estimate = lanczos.estimate()?;
+        let values = &estimate.values[..estimate.values.len().min(spectrum_length)];
+        // Centring takes one dimension from the points, so with no more points than coordinates the last variance is 0.
+        let smallest = if points.rows() <= points.cols() { 0.0 } else { values[values.len() - 1].max(0.0) };
+        let tolerance = (TOLERANCE * (values[0] - smallest) / spectrum_length as f64).max(1e-10 * values[0]);
+        let converged = estimate.residuals.iter().take_while(|&&residual| residual <= tolerance).count();
+        let known = if size >= points.cols() { values.len() } else { converged.min(values.len()) };
+        let most = fixed.unwrap_or(MAX_COMPONENTS).min(spectrum_length);
+        let found = fixed.is_none().then(|| knee(&values[..known], smallest, spectrum_length)).flatten();
+        if let Some(count) = found.or((known >= most).then_some(most)) {
+            return Ok(centred.scores(lanczos.vectors(&estimate, count.min(most)).as_ref()));
+        }
+        size += (size / 4).next_multiple_of(BLOCK);
+    }
+}
+
+/// The Kneedle knee (Satopaa et al. 2011) of a descending spectrum of `length` values, if `leading` reaches it.
+///
+/// With D(i) = (first - value i) / (first - smallest) - (i - 1) / (length - 1), it is the first local maximum
+/// from which D falls by more than 1 / (length - 1) without rising on the way.
+fn knee(leading: &[f64], smallest: f64, length: usize) -> Option<usize> {
+    let first = *leading.first()?;
+    if first <= smallest {
+        return Some(1);
+    }
+    let step = 1.0 / (length - 1) as f64;
+    let height = |index: usize| (first - leading[index]) / (first - smallest) - index as f64 * step;
+    let mut peak = 0;
+    for index in 1..leading.len() {
+        if height(index) >= height(index - 1) {
+            peak = index;
+        } else if height(peak) - height(index) > step {
+            return Some(peak + 1);
+        }
+    }
+    None
+}
+
+/// The points minus their mean, without giving up sparsity.
+struct Centred<'a> {
+    points: &'a Points,
+    mean: Vec<f64>,
+}
+
+impl<'a> Centred<'a> {
+    fn new(points: &'a Points) -> Self {
+        let mut mean = vec![0.0; points.cols()];
+        for (&column, &value) in points.indices().iter().zip(points.data()) {
+            mean[column as usize] += f64::from(value);
+        }
+        mean.iter_mut().for_each(|sum| *sum /= points.rows() as f64);
+        Self { points, mean }
+    }
+
+    /// The block row by row, and minus the mean's score on it, from which every point's score starts.
+    fn prepare(&self, block: MatRef<f64>) -> (Vec<Lanes>, Lanes) {
+        let lane = |row, lane| if lane < block.ncols() { block[(row, lane)] } else { 0.0 };
+        let rows: Vec<Lanes> = (0..block.nrows()).map(|row| Lanes(std::array::from_fn(|at| lane(row, at)))).collect();
+        let mut origin = Lanes::default();
+        self.mean.iter().zip(&rows).for_each(|(&mean, row)| origin.add_scaled(-mean, row));
+        (rows, origin)
+    }
+
+    /// X'X times the block, for the centred X. Centred scores sum to zero, so the left factor needs no centring.
+    fn scatter_times(&self, block: MatRef<f64>) -> Mat<f64> {
+        let (rows, origin) = self.prepare(block);
+        let n = self.points.rows();
+        let part = |part: usize| scatter_part(self.points, n * part / PARTS..n * (part + 1) / PARTS, &rows, origin);
+        let mut parts: Vec<Vec<Lanes>> = (0..PARTS).into_par_iter().map(part).collect();
+        let (sums, others) = parts.split_first_mut().expect("there is at least one part");
+        for other in others {
+            sums.iter_mut().zip(other).for_each(|(sum, row)| sum.add_scaled(1.0, row));
+        }
+        Mat::from_fn(block.nrows(), block.ncols(), |row, lane| sums[row].0[lane])
+    }
+
+    fn scores(&self, axes: MatRef<f64>) -> Points {
+        let count = axes.ncols();
+        let mut scores = vec![0.0; self.points.rows() * count];
+        for start in (0..count).step_by(BLOCK) {
+            let (rows, origin) = self.prepare(axes.subcols(start, BLOCK.min(count - start)));
+            scores.par_chunks_mut(count).enumerate().for_each(|(point, scores)| {
+                let block = score(coordinates(self.points, point), &rows, origin);
+                scores[start..].iter_mut().zip(block.0).for_each(|(score, value)| *score = value as f32);
+            });
+        }
+        dense_points(scores, count)
+    }
+}
+
+#[inline(always)]
+fn score((columns, values): (&[u32], &[f32]), block: &[Lanes], origin: Lanes) -> Lanes {
+    // Two running sums, so that an addition need not wait for the one before it.
+    let (mut even, mut odd) = (origin, Lanes::default());
+    let ((column_pairs, last_column), (value_pairs, last_value)) = (columns.as_chunks::<2>(), values.as_chunks::<2>());
+    for (columns, values) in column_pairs.iter().zip(value_pairs) {
+        even.add_scaled(f64::from(values[0]), &block[columns[0] as usize]);
+        odd.add_scaled(f64::from(values[1]), &block[columns[1] as usize]);
+    }
+    if let ([column], [value]) = (last_column, last_value) {
+        even.add_scaled(f64::from(*value), &block[*column as usize]);
+    }
+    even.add_scaled(1.0, &odd);
+    even
+}
+
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512bw+avx512dq", "x86_64+avx2"))]
+fn scatter_part(points: &Points, part: std::ops::Range<usize>, block: &[Lanes], origin: Lanes) -> Vec<Lanes> {
+    let mut sums = vec![Lanes::default(); block.len()];
+    for point in part {
+        let (columns, values) = coordinates(points, point);
+        let score = score((columns, values), block, origin);
+        for (&column, &value) in columns.iter().zip(values) {
+            sums[column as usize].add_scaled(f64::from(value), &score);
+        }
+    }
+    sums
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+
+    /// Noise around six cluster centres, with some coordinates always zero.
+    fn clustered(n: usize, dimensions: usize) -> Vec<f32> {
+        let mut rng = ChaCha8Rng::seed_from_u64(7);
+        let value = |at: usize| {
+            let (point, column) = (at / dimensions, at % dimensions);
+            let shift = if column % 11 == point % 6 { 1.0 + column as f32 % 3.0 } else { 0.0 };
+            if column % 50 == 49 { 0.0 } else { shift + 3.0 * rng.random::<f32>() }
+        };
+        (0..n * dimensions).map(value).collect()
+    }
+
+    #[test]
+    fn agrees_with_the_full_decomposition_of_the_gram_matrix() {
+        for (n, dimensions) in [(400, 300), (150, 500), (12, 200), (300, 21), (40, 3)] {
+            let values = clustered(n, dimensions);
+            let at = |point: usize, column: usize| f64::from(values[point * dimensions + column]);
+            let means: Vec<f64> = (0..dimensions).map(|c| (0..n).map(|p| at(p, c)).sum::<f64>() / n as f64).collect();
+            let centred = Mat::from_fn(n, dimensions, |point, column| at(point, column) - means[column]);
+            let eigen = (&centred * centred.transpose()).self_adjoint_eigen(faer::Side::Lower).unwrap();
+            let spectrum: Vec<f64> = eigen.S().column_vector().iter().rev().take(dimensions).copied().collect();
+            let expected = knee(&spectrum, spectrum[spectrum.len() - 1], spectrum.len()).unwrap_or(spectrum.len());
+
+            let scores = principal_components(&dense_points(values.clone(), dimensions), None).unwrap();
+            assert_eq!(scores.cols(), expected, "{n} x {dimensions}");
+            for point in 0..n {
+                for (axis, &score) in coordinates(&scores, point).1.iter().enumerate() {
+                    let exact = eigen.U()[(point, n - 1 - axis)] * spectrum[axis].sqrt();
+                    assert!((f64::from(score).abs() - exact.abs()).abs() < 0.02, "{n} x {dimensions}, axis {axis}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn the_knee_is_where_the_spectrum_flattens() {
+        let spectrum = [100.0, 60.0, 30.0, 5.0, 4.5, 4.0, 3.5, 3.0, 2.5, 2.0];
+        assert_eq!(knee(&spectrum, 2.0, 10), Some(4));
+        assert_eq!(knee(&spectrum[..6], 2.0, 10), Some(4));
+        assert_eq!(knee(&spectrum[..5], 2.0, 10), None, "the fall is not yet a whole step");
+    }
+
+    #[test]
+    fn a_fixed_number_is_capped_by_the_data_and_constant_data_has_one_component() {
+        let points = dense_points(clustered(30, 5), 5);
+        assert_eq!(principal_components(&points, Some(3)).unwrap().cols(), 3);
+        assert_eq!(principal_components(&points, Some(50)).unwrap().cols(), 5);
+        let flat = principal_components(&dense_points(vec![2.0; 3000], 150), None).unwrap();
+        assert!(flat.data().iter().all(|score| score.abs() < 1e-6));
+    }
+}

@@ -1,0 +1,86 @@
+//! Cells or genes as points in space.
+
+use rayon::prelude::*;
+
+use crate::counts::Matrix;
+
+/// Points as the rows of a sparse matrix.
+pub type Points = sprs::CsMatI<f32, u32, usize>;
+
+/// The total to which a cell is scaled before the logarithm, as in the DDG paper.
+const TARGET_SUM: f64 = 10_000.0;
+
+/// How a count becomes a coordinate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scale {
+    /// The count itself.
+    Raw,
+    /// ln(1 + 10,000 x / n), with n the cell's total over all genes, not only those of the set.
+    LogNormalised,
+}
+
+/// The cells as points with one coordinate for each of `genes`, which ascend.
+pub fn cells_as_points(counts: &Matrix, genes: &[u32], scale: Scale) -> Points {
+    let mut column_of = vec![None; counts.cols()];
+    for (column, &gene) in (0u32..).zip(genes) {
+        column_of[gene as usize] = Some(column);
+    }
+    let rows: Vec<_> = counts.outer_iterator().collect();
+    let lengths: Vec<usize> =
+        rows.par_iter().map(|row| row.indices().iter().filter(|&&gene| column_of[gene].is_some()).count()).collect();
+    let mut starts = vec![0];
+    starts.extend(lengths.iter().scan(0, |end, length| {
+        *end += length;
+        Some(*end)
+    }));
+    let (mut columns, mut values) = (vec![0; starts[rows.len()]], vec![0.0; starts[rows.len()]]);
+    let places = (split(&mut columns, &lengths), split(&mut values, &lengths));
+    (places, rows).into_par_iter().for_each(|((columns, values), row)| {
+        let factor = TARGET_SUM / row.data().iter().map(|&count| f64::from(count)).sum::<f64>();
+        let convert = |count: u32| match scale {
+            Scale::Raw => count as f32,
+            Scale::LogNormalised => (factor * f64::from(count)).ln_1p() as f32,
+        };
+        // Nearly all counts are this small, so most logarithms are taken once per cell.
+        let small: [f32; 8] = std::array::from_fn(|count| convert(count as u32));
+        let kept = row.iter().filter_map(|(gene, &count)| Some((column_of[gene]?, count)));
+        for ((column, value), (kept_column, count)) in columns.iter_mut().zip(values).zip(kept) {
+            *column = kept_column;
+            *value = small.get(count as usize).copied().unwrap_or_else(|| convert(count));
+        }
+    });
+    Points::new((lengths.len(), genes.len()), starts, columns, values)
+}
+
+/// Points from `dimensions` consecutive coordinates each.
+pub fn dense_points(coordinates: Vec<f32>, dimensions: usize) -> Points {
+    let n = coordinates.len() / dimensions;
+    let starts = (0..=n).map(|point| point * dimensions).collect();
+    let columns = (0..dimensions as u32).cycle().take(coordinates.len()).collect();
+    Points::new((n, dimensions), starts, columns, coordinates)
+}
+
+/// The columns and values of one point.
+#[inline]
+pub fn coordinates(points: &Points, point: usize) -> (&[u32], &[f32]) {
+    let range = points.indptr().outer_inds_sz(point);
+    (&points.indices()[range.clone()], &points.data()[range])
+}
+
+fn split<'a, T>(mut whole: &'a mut [T], lengths: &[usize]) -> Vec<&'a mut [T]> {
+    lengths.iter().map(|&length| whole.split_off_mut(..length).expect("the lengths add up to the whole")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn normalising_uses_the_total_over_all_genes() {
+        let counts = Matrix::new((2, 3), vec![0, 3, 3], vec![0, 1, 2], vec![1, 79, 20]);
+        let points = cells_as_points(&counts, &[0, 2], Scale::LogNormalised);
+        assert_eq!(coordinates(&points, 0), (&[0, 1][..], &[101f64.ln() as f32, 2001f64.ln() as f32][..]));
+        assert!(coordinates(&points, 1).0.is_empty());
+        assert_eq!(cells_as_points(&counts, &[1], Scale::Raw).data(), [79.0]);
+    }
+}

@@ -1,0 +1,226 @@
+//! The figures of `ddg evaluate`.
+
+use super::Evaluation;
+use crate::counts::Source;
+use crate::evaluate::{AJD_NEIGHBORS, Basis, Clustering, GeneSet, Labels, count_distributions};
+use crate::output::report::{Axis, Bars, Column, Figure, HeatMap, Line, Plot, Points, Report, Table, color, format};
+
+/// There are no more colours that can be told apart.
+const MOST_COLOURED_LABELS: usize = 14;
+const MOST_LISTED_LABELS: usize = 30;
+/// Of the genes outside a set, about this many are drawn.
+const BACKGROUND_GENES: usize = 2500;
+
+impl Evaluation<'_> {
+    pub(super) fn draw(&self, report: &mut Report) {
+        report.headline(format::count(self.sets.len()), "gene sets");
+        report.headline(format::count(self.counts.barcodes().len()), "cells compared");
+        report.headline(format::count(self.sets[0].genes().len()), "detected genes");
+        if let Some(labels) = self.labels {
+            report.headline(format::count(labels.names.len()), "labels");
+        }
+        report.table(self.overview());
+
+        report.heading("Neighbourhoods");
+        self.draw_distances(report);
+        if self.labels.is_some() {
+            report.heading("Clusters against labels");
+            self.settings.bases.iter().for_each(|&basis| self.draw_clusterings(report, basis));
+        }
+        let overlaps = [("wilcoxon", "the Wilcoxon set", self.wilcoxon), ("markers", "the marker list", self.markers)];
+        report.heading("Overlap");
+        report.figure(self.shared_genes());
+        overlaps
+            .into_iter()
+            .filter_map(|(name, title, set)| Some(self.overlaps(name, title, set?)))
+            .for_each(|figure| report.figure(figure));
+
+        report.heading("Cells and single genes");
+        let everyone = Labels::single("all cells", self.counts.barcodes().len());
+        let labels = self.labels.unwrap_or(&everyone);
+        let (coloured, listed) = (labels.largest(MOST_COLOURED_LABELS), labels.largest(MOST_LISTED_LABELS));
+        for (set, scores) in self.sets.iter().zip(&self.comparison.sets) {
+            scores.embedding.iter().for_each(|places| report.figure(embedding(set, places, &coloured)));
+        }
+        self.shown_genes.iter().for_each(|&gene| report.figure(self.distribution(gene, &listed)));
+
+        report.heading("What each set holds");
+        report.text(
+            "Each dot is a gene, and those of the set are coloured. Counts that are pure sampling noise have a dispersion \
+             (variance over mean) of 1. A large set, and the genes outside a set, are thinned for drawing.",
+        );
+        self.sets[1..].iter().for_each(|set| report.figure(self.dispersions(set)));
+    }
+
+    fn set_axis(&self) -> Axis {
+        Axis::categories("", self.sets.iter().map(|set| &set.name))
+    }
+
+    fn per_set(&self, value: impl Fn(usize) -> Option<f64>) -> Vec<f64> {
+        (0..self.sets.len()).map(|set| value(set).unwrap_or(f64::NAN)).collect()
+    }
+
+    fn overview(&self) -> Table {
+        let found = |set| self.clustering(set, self.settings.bases[0]);
+        let mut columns = vec![
+            ("AJD, raw", self.comparison.ajd_raw.row(0).to_vec()),
+            ("AJD, log-normalised", self.comparison.ajd_lognorm.row(0).to_vec()),
+            ("Best ARI", self.per_set(|set| Some(found(set)?.best()[1]))),
+            ("Median ARI", self.per_set(|set| found(set).map(Clustering::median))),
+            ("Jaccard with Wilcoxon", self.per_set(|set| Some(self.overlap(set, self.wilcoxon)?.jaccard))),
+            ("Share of markers", self.per_set(|set| Some(self.overlap(set, self.markers)?.recovery))),
+            ("Share of UMIs", self.per_set(|set| Some(self.umi_share(set)))),
+        ];
+        columns.retain(|(_, values)| values.iter().any(|value| !value.is_nan()));
+        let row = |(at, set): (usize, &GeneSet)| {
+            let shown = |value: f64| if value.is_nan() { format::number(value) } else { format!("{value:.3}") };
+            let values = columns.iter().map(|(_, values)| shown(values[at]));
+            [set.name.clone(), format::count(set.genes().len())].into_iter().chain(values).collect()
+        };
+        let headings = [Column::text("Set"), Column::number("Genes")];
+        let headings = headings.into_iter().chain(columns.iter().map(|(heading, _)| Column::number(*heading)));
+        Table::new("Scores", headings, self.sets.iter().enumerate().map(row)).caption(
+            "AJD is the distance to the neighbourhoods of all genes: lower is closer. ARI is the agreement of clusters with the \
+             labels: higher is better. A selector has shown something only where it beats both controls, random and top_mean.",
+        )
+    }
+
+    fn pair_map(&self, name: &str, value: impl Fn(usize, usize) -> f64) -> Plot<'static> {
+        let sets = 0..self.sets.len();
+        let rows = sets.clone().map(|first| sets.clone().map(|second| value(first, second)).collect()).collect();
+        Plot::new(self.set_axis(), self.set_axis()).with(HeatMap::new(name, rows).range(0.0, 1.0)).height(420)
+    }
+
+    fn draw_distances(&self, report: &mut Report) {
+        let meaning = format!(
+            "0 when two sets give each cell the same {AJD_NEIGHBORS} nearest cells, and 1 when they share none."
+        );
+        let scales = [
+            (
+                "raw",
+                "raw",
+                &self.comparison.ajd_raw,
+                "Abundant genes rule distances between raw counts, so compare with top_mean.",
+            ),
+            (
+                "lognorm",
+                "log-normalised",
+                &self.comparison.ajd_lognorm,
+                "On this scale the many rare genes weigh more.",
+            ),
+        ];
+        for (name, scale, distances, advice) in scales {
+            let plot = self.pair_map("AJD", |first, second| distances[(first, second)]);
+            let title = format!("Average Jaccard Distance, {scale} counts");
+            report.figure(Figure::new(&format!("ajd-{name}"), title, format!("{meaning} {advice}"), &plot));
+        }
+    }
+
+    fn draw_clusterings(&self, report: &mut Report, basis: Basis) {
+        let line = |(at, set): (usize, &GeneSet)| {
+            let found = self.clustering(at, basis)?;
+            let points = self.settings.resolutions.iter().map(|&resolution| (resolution, found.median_at(resolution)));
+            Some(Line::new(points).markers().color(color::series(at)).legend(&set.name))
+        };
+        let plot = Plot::new(Axis::linear("Resolution"), Axis::linear("Adjusted Rand index"))
+            .with_all(self.sets.iter().enumerate().filter_map(line));
+        let caption =
+            "Louvain clusters against the labels, as the median over seeds. 1 is full agreement and 0 is chance.";
+        let name = basis.name();
+        report.figure(Figure::new(
+            &format!("ari-by-resolution-{name}"),
+            format!("ARI against resolution ({name})"),
+            caption,
+            &plot,
+        ));
+
+        let best = self.per_set(|set| Some(self.clustering(set, basis)?.best()[1]));
+        let median = self.per_set(|set| self.clustering(set, basis).map(Clustering::median));
+        let plot = Plot::new(Axis::linear("Adjusted Rand index"), self.set_axis())
+            .with(Bars::horizontal(best).beside(0, 2).legend("Best resolution"))
+            .with(Bars::horizontal(median).beside(1, 2).color(color::MUTED).legend("Median of all runs"));
+        let caption = "The best resolution is chosen by looking at the labels. The median is nearer to what one gets without them.";
+        report.figure(Figure::new(&format!("ari-{name}"), format!("Best and median ARI ({name})"), caption, &plot));
+    }
+
+    fn shared_genes(&self) -> Figure {
+        let jaccard =
+            |first, second| self.overlap(first, self.sets.get(second)).map_or(f64::NAN, |overlap| overlap.jaccard);
+        let caption = "Genes in both sets over genes in either.";
+        Figure::new("shared-genes", "Genes shared between sets", caption, &self.pair_map("Jaccard index", jaccard))
+    }
+
+    fn overlaps(&self, name: &str, title: &str, reference: &GeneSet) -> Figure {
+        let overlap = |set| self.overlap(set, Some(reference));
+        let within = self.per_set(|set| Some(overlap(set)?.shared as f64 / self.sets[set].genes().len() as f64));
+        let recovered = self.per_set(|set| Some(overlap(set)?.recovery));
+        let plot = Plot::new(Axis::linear("Share").percent().range(0.0, 1.0), self.set_axis())
+            .with(Bars::horizontal(within).beside(0, 2).legend(format!("Of the set, in {title}")))
+            .with(
+                Bars::horizontal(recovered).beside(1, 2).color(color::ACCENT).legend(format!("Of {title}, in the set")),
+            )
+            .height(420);
+        let size = format::count(reference.genes().len());
+        let caption = format!("There are {size} genes in {title}. A large set finds more of them by its size alone.");
+        Figure::new(&format!("overlap-{name}"), format!("Overlap with {title}"), caption, &plot)
+    }
+
+    fn distribution(&self, gene: u32, labels: &Labels) -> Figure {
+        // Bins of 0, 1, 2 to 3, 4 to 7 and so on.
+        let bin = |count: u32| (u32::BITS - count.leading_zeros()) as usize;
+        let distributions = count_distributions(self.counts.matrix(), gene, labels);
+        let bins = distributions.iter().flat_map(|cells| cells.keys()).max().map_or(0, |&count| bin(count)) + 1;
+        let shares = distributions.iter().map(|cells| {
+            let (mut shares, all) = (vec![0.0; bins], cells.values().sum::<usize>() as f64);
+            cells.iter().for_each(|(&count, &cells)| shares[bin(count)] += cells as f64 / all);
+            shares
+        });
+        let range = |bin: usize| if bin < 2 { bin.to_string() } else { format!("{}+", 1u64 << (bin - 1)) };
+        let plot =
+            Plot::new(Axis::categories("UMIs in a cell", (0..bins).map(range)), Axis::categories("", &labels.names))
+                .with(HeatMap::new("Share of cells", shares.collect()).range(0.0, 1.0));
+        let name = &self.counts.genes().names[gene as usize];
+        let caption = "Each row is the distribution of the gene's count over the cells of one label. \
+                       A column reaches up to the next.";
+        Figure::new(&format!("counts-{name}"), format!("Counts of {name}"), caption, &plot)
+    }
+
+    fn dispersions(&self, set: &GeneSet) -> Figure {
+        let place = |&gene: &u32| (self.profiles[gene as usize].mean, self.profiles[gene as usize].dispersion);
+        // Thinning spares the sparse edge of the cloud, which sets the axes.
+        let thinned = |genes: &[u32]| -> Vec<(f64, f64)> {
+            let step = genes.len().div_ceil(BACKGROUND_GENES);
+            let is_drawn =
+                |&(at, (mean, dispersion)): &(usize, (f64, f64))| at % step == 0 || mean > 3.0 || dispersion > 3.0;
+            genes.iter().map(place).enumerate().filter(is_drawn).map(|(_, place)| place).collect()
+        };
+        let others: Vec<u32> = self.sets[0].genes().iter().copied().filter(|&gene| !set.contains(gene)).collect();
+        let plot = Plot::new(Axis::log("Mean UMIs per cell"), Axis::log("Dispersion"))
+            .with(Points::new(thinned(&others)).radius(1.6))
+            .with(Points::new(thinned(set.genes())).radius(1.6).color(color::ACCENT))
+            .height(260);
+        Figure::new(
+            &format!("dispersion-{}", set.name),
+            &set.name,
+            format!("{} genes.", format::count(set.genes().len())),
+            &plot,
+        )
+    }
+}
+
+fn embedding(set: &GeneSet, places: &[(u32, [f32; 2])], labels: &Labels) -> Figure {
+    let points = |label: Option<u32>| {
+        let cells = places.iter().filter(|(cell, _)| labels.of_cell[*cell as usize] == label);
+        Points::new(cells.map(|&(_, [x, y])| (x.into(), y.into()))).radius(1.8)
+    };
+    let layers = (0..)
+        .zip(&labels.names)
+        .map(|(label, name)| points(Some(label)).color(color::series(label as usize)).legend(name));
+    let plot =
+        Plot::new(Axis::linear("t-SNE 1"), Axis::linear("t-SNE 2")).with(points(None)).with_all(layers).height(420);
+    let caption = format!(
+        "{} cells, placed by the principal components of the set's log-normalised counts. Distances between islands mean little.",
+        format::count(places.len())
+    );
+    Figure::new(&format!("embedding-{}", set.name), format!("Cells as {} sees them", set.name), caption, &plot)
+}

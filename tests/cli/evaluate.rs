@@ -1,0 +1,128 @@
+//! `ddg evaluate` on generated data.
+
+use crate::rivals::{expected, fixture, labelled};
+use crate::support::{Counts, Row, Sandbox, number};
+
+const QUICK: &str = "--repeats 2 --resolutions 0.3,1";
+
+fn row<'a>(table: &'a [Row], set: &str) -> &'a Row {
+    table.iter().find(|row| row["set"] == set).unwrap_or_else(|| panic!("no set {set}"))
+}
+
+#[test]
+fn matches_numpy_and_scikit_learn_and_recovers_the_simulated_types() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&format!("evaluate {} --label type {QUICK} -o out", fixture()));
+    let table = sandbox.table("out/evaluation.tsv");
+    let names: Vec<&str> = table.iter().map(|row| row["set"].as_str()).collect();
+    assert_eq!(
+        names.join(" "),
+        "all_genes ddg ddg-depth vst dispersion pearson deviance m3drop nbdrop nbdisp wilcoxon random top_mean"
+    );
+    for wanted in expected("evaluation.tsv") {
+        let found = row(&table, &wanted["set"]);
+        assert!((number(found, "ajd_raw") - number(&wanted, "ajd_raw")).abs() < 1e-8, "{found:?}");
+        // Distances between logarithms are rounded to 32 bits, which may swap a last neighbour or two.
+        assert!((number(found, "ajd_lognorm") - number(&wanted, "ajd_lognorm")).abs() < 5e-4, "{found:?}");
+        assert_eq!(found["dimensions"], wanted["components"]);
+    }
+    assert_eq!(
+        (number(row(&table, "wilcoxon"), "ari_best"), number(row(&table, "wilcoxon"), "jaccard_wilcoxon")),
+        (1.0, 1.0)
+    );
+    assert!(["random", "top_mean"].iter().all(|control| row(&table, control)["size"] == row(&table, "ddg")["size"]));
+
+    assert_eq!(sandbox.table("out/pairs.tsv").len(), 13 * 12 / 2);
+    assert_eq!(sandbox.table("out/pairs.tsv")[0]["ajd_raw"], row(&table, "ddg")["ajd_raw"]);
+    assert_eq!(sandbox.table("out/clusterings.tsv").len(), 13 * 2 * 2);
+    assert_eq!(sandbox.table("out/embedding.tsv").len(), 360);
+    let members = sandbox.table("out/sets.tsv").iter().filter(|gene| gene["nbdrop"] == "true").count();
+    assert_eq!(members.to_string(), row(&table, "nbdrop")["size"]);
+    for plot in [
+        "ajd-raw",
+        "ajd-lognorm",
+        "overlap-wilcoxon",
+        "ari-by-resolution-lognorm-pca",
+        "embedding-ddg",
+        "dispersion-vst",
+    ] {
+        assert!(sandbox.path(&format!("out/plots/{plot}.svg")).exists(), "{plot}");
+    }
+}
+
+#[test]
+fn takes_lists_markers_and_all_three_bases() {
+    let sandbox = Sandbox::new();
+    let input = labelled(&sandbox, "in", &Counts::random(60, 160, 1), |_| 0);
+    sandbox.write("panel.txt", "G0\nG5\nG1\nABSENT\n");
+    sandbox.write("noise.txt", "G1\nG2\nG3\nG4\nG6\n");
+    sandbox.write("markers.txt", "G0\nG5\nG10\nG15\n");
+    // Only the first type differs from the others.
+    sandbox.write("in.csv", sandbox.read("in.csv").replace(",t2,", ",t1,").replace(",t3,", ",t1,"));
+    let options =
+        "--method vst --genes panel.txt --genes <b>=noise.txt --markers markers.txt --show-genes g5 --embed panel";
+    let clustering = "--basis lognorm-pca,raw,raw-pca --components 2 --resolutions 0.01,0.5 --repeats 1";
+    let (_, said) = sandbox.ok(&format!("evaluate {input} {options} {clustering} -o out"));
+    assert!(said.contains("ABSENT"), "{said}");
+    let table = sandbox.table("out/evaluation.tsv");
+    let (panel, noise) = (row(&table, "panel"), row(&table, "<b>"));
+    let values = |columns: [&str; 3]| columns.map(|column| number(panel, column));
+    assert_eq!(values(["in_markers", "recovery_markers", "jaccard_markers"]), [2.0, 0.5, 0.4]);
+    assert_eq!(values(["dimensions", "dimensions_raw", "dimensions_raw_pca"]), [2.0, 3.0, 2.0]);
+    assert!(number(row(&table, "vst"), "ari_best") == 1.0 && number(noise, "ari_best_raw") < 0.1, "{table:?}");
+    let report = sandbox.read("out/report.html");
+    assert!(report.contains("Counts of G5") && report.contains("Cells as panel") && !report.contains("<b><"));
+}
+
+#[test]
+fn samples_past_the_limit_with_the_same_bytes_on_any_threads() {
+    let sandbox = Sandbox::new();
+    let run = |options: &str| {
+        let (_, said) = sandbox
+            .ok(&format!("evaluate {} --label type --method ddg {QUICK} --max-cells 150 {options} -o out", fixture()));
+        assert!(said.contains("subsample of 150 of the 360 cells"), "{said}");
+        ["evaluation.tsv", "clusterings.tsv", "embedding.tsv", "report.html"]
+            .map(|name| sandbox.read(&format!("out/{name}")))
+    };
+    let first = run("--threads 1");
+    assert!(first == run("--threads 3") && first[0] != run("--seed 1")[0]);
+    assert!(first[3].contains("subsample of 150"));
+    assert_eq!(sandbox.json("out/summary.json")["n_cells_used"], 150);
+    sandbox.ok(&format!("select {} -o whole", fixture()));
+    assert_eq!(
+        sandbox.json("out/summary.json")["sets"]["ddg"],
+        sandbox.json("whole/summary.json")["n_selected"],
+        "selection sees all cells"
+    );
+}
+
+#[test]
+fn without_labels_or_with_an_empty_set_scores_are_missing() {
+    let sandbox = Sandbox::new();
+    let (table, said) = sandbox.ok(&format!("evaluate {} --method m3drop,vst --fdr 1e-300", fixture()));
+    sandbox.write("table.tsv", table);
+    let table = sandbox.table("table.tsv");
+    assert!(
+        said.contains("hold no gene") && table.iter().all(|row| row["ari_best"] == "NA" && row["in_wilcoxon"] == "NA")
+    );
+    assert_eq!((&*row(&table, "m3drop")["size"], &*row(&table, "m3drop")["ajd_raw"]), ("0", "NA"));
+    sandbox.ok(&format!("evaluate {} --method m3drop --fdr 1e-300 --label type {QUICK} -o out", fixture()));
+}
+
+#[test]
+fn refuses_before_any_output() {
+    let sandbox = Sandbox::new();
+    sandbox.write_10x("few", &Counts::random(40, 21, 0));
+    sandbox.write("vst.txt", "g001\n");
+    sandbox.refuses("evaluate few -o out", &["few", "only 21 cells"]);
+    let cases = [
+        ("--label kind", "no column"),
+        ("--genes vst.txt", "NAME=FILE"),
+        ("--embed other", "--embed"),
+        ("--show-genes X", "--show-genes"),
+    ];
+    for (options, part) in cases {
+        sandbox.refuses(&format!("evaluate {} {options} -o out", fixture()), &[part]);
+    }
+    assert!(!sandbox.path("out").exists());
+}
