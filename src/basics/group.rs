@@ -1,0 +1,94 @@
+//! The data of one fit: a group of cells.
+
+use sprs::CsMat;
+
+use super::BasicsError;
+use super::model::LEAST_NU;
+
+/// Fewer cells than this say nothing of variability.
+pub const LEAST_CELLS: usize = 5;
+/// With more cells, a gene seen once would lie below the least `mu` of the model.
+pub const MOST_CELLS: usize = 50_000;
+/// Cell sizes and the trend are learnt across genes.
+pub const LEAST_GENES: usize = 10;
+const LARGEST_COUNT: u32 = 10_000_000;
+
+/// All that the model needs of the spike-ins.
+#[derive(Clone, Debug)]
+pub struct Spikes {
+    /// Each cell's count over all spike-ins.
+    pub totals: Vec<f64>,
+    /// The molecules of all spike-ins that were added to each cell.
+    pub molecules: f64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Group {
+    pub name: String,
+    /// Biological counts, in CSR with cells as rows.
+    pub counts: CsMat<u32>,
+    /// Each cell's index into `batch_names`.
+    pub batches: Vec<usize>,
+    pub batch_names: Vec<String>,
+    pub spikes: Option<Spikes>,
+}
+
+impl Group {
+    /// An unnamed group from a cells-by-genes array, with batches named by their numbers.
+    pub fn from_dense(counts: &ndarray::Array2<u32>, batches: Vec<usize>, spikes: Option<Spikes>) -> Self {
+        let mut entries = sprs::TriMat::new(counts.dim());
+        counts
+            .indexed_iter()
+            .filter(|(_, x)| **x > 0)
+            .for_each(|((cell, gene), &x)| entries.add_triplet(cell, gene, x));
+        let batch_names = (0..batches.iter().max().map_or(0, |last| last + 1)).map(|batch| batch.to_string()).collect();
+        Group { name: String::new(), counts: entries.to_csr(), batches, batch_names, spikes }
+    }
+
+    pub fn cell_totals(&self) -> Vec<f64> {
+        self.counts.outer_iterator().map(|cell| cell.data().iter().map(|&count| f64::from(count)).sum()).collect()
+    }
+
+    /// For each gene, the number of cells with a count.
+    pub fn cells_detected(&self) -> Vec<usize> {
+        let mut detected = vec![0; self.counts.cols()];
+        self.counts.iter().filter(|(count, _)| **count > 0).for_each(|(_, (_, gene))| detected[gene] += 1);
+        detected
+    }
+
+    /// Checks that the model can be fitted to this group.
+    pub fn check(&self) -> Result<(), BasicsError> {
+        let (group, cells) = (self.name.clone(), self.counts.rows());
+        if !self.counts.is_csr()
+            || self.batches.len() != cells
+            || self.batches.iter().any(|&batch| batch >= self.batch_names.len())
+            || self.spikes.as_ref().is_some_and(|spikes| spikes.totals.len() != cells)
+        {
+            return Err(BasicsError::Invalid("a group needs CSR counts, and a batch and spike-in total for each row"));
+        }
+        if cells < LEAST_CELLS {
+            return Err(BasicsError::TooFewCells { group, cells, least: LEAST_CELLS });
+        }
+        if cells > MOST_CELLS {
+            return Err(BasicsError::TooManyCells { group, cells, most: MOST_CELLS });
+        }
+        let genes = self.cells_detected().iter().filter(|&&cells| cells > 0).count();
+        if genes < LEAST_GENES {
+            return Err(BasicsError::TooFewGenes { group, genes, least: LEAST_GENES });
+        }
+        if let Some(&count) = self.counts.data().iter().find(|&&count| count > LARGEST_COUNT) {
+            return Err(BasicsError::CountTooLarge { group, count, most: LARGEST_COUNT });
+        }
+        if let Some(cell) = self.cell_totals().iter().position(|&total| total == 0.0) {
+            return Err(BasicsError::EmptyCell { group, cell, kind: "biological" });
+        }
+        let Some(Spikes { totals, molecules }) = &self.spikes else { return Ok(()) };
+        if let Some(cell) = totals.iter().position(|&total| total == 0.0) {
+            return Err(BasicsError::EmptyCell { group, cell, kind: "spike-in" });
+        }
+        match totals.iter().find(|&total| !(total / molecules > LEAST_NU && total / molecules < 1e3)) {
+            Some(&count) => Err(BasicsError::ImplausibleCapture { group, count, molecules: *molecules }),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! BASiCS: a hierarchical model of expression, biological over-dispersion and technical noise, fitted by MCMC.
+//!
+//! The count of gene `i` in cell `j` is negative binomial with mean `phi_j nu_j mu_i` and over-dispersion `delta_i`.
+//! A spike-in of `m` molecules is Poisson with mean `nu_j m`, and `nu_j` is Gamma with mean `s_j` and squared
+//! coefficient of variation `theta`, one for each batch. Without spike-ins there is no `phi`, and the mean of `ln mu`
+//! is fixed instead. Groups of cells are fitted apart and meet only in [`compare`].
+//!
+//! Sources: Vallejos, Marioni and Richardson (2015); Vallejos, Richardson and Marioni (2016); Eling et al. (2018).
+
+mod anchors;
+mod compare;
+mod denoise;
+mod draws;
+mod error;
+mod evidence;
+mod findings;
+mod fit;
+mod group;
+mod model;
+mod offset;
+mod posterior;
+mod sampler;
+mod size_factors;
+mod study;
+mod variability;
+mod vector;
+
+pub use anchors::Anchors;
+pub use compare::{Call, Change, Comparison, Fitted, Rules, Test, compare};
+pub use denoise::Denoiser;
+pub use draws::{ByParameter, Draws, Parameter, Value};
+pub use error::BasicsError;
+pub use evidence::{Calibration, Evidence, Threshold};
+pub use findings::{Findings, Fits, Questions, Within};
+pub use fit::{LEAST_SWEEPS, MOST_GIGABYTES, Progress, Sampling, fit, fit_groups};
+pub use group::{Group, Spikes};
+pub use model::{Centres, GammaPrior, Model, TREND_TERMS};
+pub use offset::{ContentRatio, OffsetRule};
+pub use posterior::{FitRecord, LARGEST_R_HAT, Posterior, SHARE_AT_TARGET};
+pub use size_factors::pooled_size_factors;
+pub use study::{Design, Filters, Labels, LeftOut, Study};
+pub use variability::{Cut, Decomposition, Shares, Tail, VariableGenes};

@@ -1,0 +1,156 @@
+//! Within one group: where each gene's variance comes from, and which genes are highly or lowly variable.
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::compare::Fitted;
+use super::draws::{Draws, Parameter, Value};
+use super::evidence::{Calibration, Evidence};
+use super::offset::{across_rows, median_of_exponentials};
+use super::vector::exponentials;
+use crate::stats::chain::{median, quantile};
+
+/// Posterior medians of the shares of a gene's variance. Shot noise is the remainder.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shares {
+    pub biological: f64,
+    pub technical: f64,
+    pub shot_noise: f64,
+}
+
+/// Splits the squared coefficient of variation of a typical cell, `1 / (e mu) + theta + delta (1 + theta)`, into its
+/// three terms (Vallejos, Marioni and Richardson 2015). In each draw, `e` is the median over cells of `phi s`, and
+/// `theta` the median over batches.
+pub struct Decomposition<'a, T> {
+    draws: &'a Draws<T>,
+    exposure: Vec<f64>,
+    theta: Vec<f64>,
+}
+
+impl<'a, T: Value> Decomposition<'a, T> {
+    pub fn overall(draws: &'a Draws<T>) -> Self {
+        let all = |parameter| (0..draws.rows(parameter)).collect::<Vec<_>>();
+        Self::new(draws, &all(Parameter::LogS), &all(Parameter::Theta))
+    }
+
+    /// For the cells whose entry in `batches` is `batch`.
+    pub fn of_batch(draws: &'a Draws<T>, batches: &[usize], batch: usize) -> Self {
+        Self::new(draws, &(0..batches.len()).filter(|&cell| batches[cell] == batch).collect::<Vec<_>>(), &[batch])
+    }
+
+    fn new(draws: &'a Draws<T>, cells: &[usize], batches: &[usize]) -> Self {
+        let exposure = |draw: usize| {
+            let at =
+                |parameter: Parameter, cell: usize| draws[parameter].get((cell, draw)).map_or(0.0, |&log| log.into());
+            let logs = cells.iter().map(|&cell| at(Parameter::LogS, cell) + at(Parameter::LogPhi, cell));
+            median_of_exponentials(&mut logs.collect::<Vec<_>>())
+        };
+        let exposure = (0..draws.count()).into_par_iter().map(exposure).collect();
+        Decomposition { draws, exposure, theta: across_rows(draws, Parameter::Theta, batches, median) }
+    }
+
+    /// The draws of a gene's biological and technical share.
+    fn share_draws(&self, gene: usize) -> (Vec<f64>, Vec<f64>) {
+        let [mut biological, mut technical] =
+            [Parameter::LogDelta, Parameter::LogMu].map(|parameter| exponentials(self.draws.row(parameter, gene)));
+        let shared = self.exposure.iter().zip(&self.theta);
+        for ((first, second), (exposure, theta)) in biological.iter_mut().zip(&mut technical).zip(shared) {
+            let (excess, mu) = (*first * (1.0 + theta), *second);
+            let total = 1.0 / (exposure * mu) + theta + excess;
+            (*first, *second) = (excess / total, theta / total);
+        }
+        (biological, technical)
+    }
+
+    pub fn shares(&self) -> Vec<Shares> {
+        let of_gene = |gene: usize| {
+            let (mut biological, mut technical) = self.share_draws(gene);
+            let (biological, technical) = (median(&mut biological), median(&mut technical));
+            Shares { biological, technical, shot_noise: 1.0 - biological - technical }
+        };
+        (0..self.draws.rows(Parameter::LogMu)).into_par_iter().map(of_gene).collect()
+    }
+}
+
+/// What a variable gene must lie beyond.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cut {
+    /// A biological share of the variance.
+    Share(f64),
+    /// A residual over-dispersion. Needs the regression.
+    Epsilon(f64),
+    /// A quantile of the genes' posterior medians of residual over-dispersion. Needs the regression.
+    EpsilonQuantile(f64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tail {
+    High,
+    Low,
+}
+
+pub struct VariableGenes {
+    /// The cut on the biological share or on `epsilon`.
+    pub cut: f64,
+    pub calibration: Calibration,
+    /// Each gene's posterior probability of lying beyond the cut, unless it has too few cells or has not converged.
+    pub probabilities: Vec<Option<f64>>,
+    /// The genes called, the most probable first and then the most extreme.
+    pub called: Vec<usize>,
+}
+
+impl VariableGenes {
+    pub fn is_called(&self, gene: usize) -> bool {
+        self.probabilities[gene].is_some_and(|probability| probability > self.calibration.chosen.probability)
+    }
+
+    /// Finds the genes in one tail. Returns `None` if the cut needs a regression that was not fitted.
+    pub fn find<T: Value>(
+        group: &Fitted<T>,
+        tail: Tail,
+        cut: Cut,
+        evidence: Evidence,
+        min_cells: usize,
+    ) -> Option<Self> {
+        let decomposition = matches!(cut, Cut::Share(_)).then(|| Decomposition::overall(group.draws));
+        let has_trend = group.draws.has(Parameter::Epsilon);
+        let (needs, min_cells): (&[Parameter], usize) = match decomposition {
+            Some(_) => (&[Parameter::LogMu, Parameter::LogDelta], min_cells),
+            None if has_trend => (&[Parameter::Epsilon], min_cells.max(2)),
+            None => return None,
+        };
+        let values = |gene: usize| match &decomposition {
+            Some(decomposition) => decomposition.share_draws(gene).0,
+            None => group.draws.row(Parameter::Epsilon, gene).iter().map(|&value| value.into()).collect(),
+        };
+        let genes = 0..group.cells_detected.len();
+        let is_seen = |gene: &usize| group.cells_detected[*gene] >= min_cells;
+        let cut = match cut {
+            Cut::Share(cut) | Cut::Epsilon(cut) => cut,
+            Cut::EpsilonQuantile(share) => {
+                let seen = genes.clone().into_par_iter().filter(is_seen);
+                let mut medians: Vec<f64> = seen.map(|gene| median(&mut values(gene))).collect();
+                medians.sort_by(f64::total_cmp);
+                quantile(&medians, share)
+            }
+        };
+        let sign = if tail == Tail::High { 1.0 } else { -1.0 };
+        let probability = |gene: usize| {
+            (is_seen(&gene) && needs.iter().all(|&parameter| group.converged[parameter][gene])).then(|| {
+                let beyond = values(gene).iter().filter(|&&value| sign * (value - cut) > 0.0).count();
+                beyond as f64 / group.draws.count() as f64
+            })
+        };
+        let probabilities: Vec<Option<f64>> = genes.into_par_iter().map(probability).collect();
+        let calibration = evidence.calibrate(probabilities.iter().flatten().copied().collect());
+        let mut called: Vec<(f64, f64, usize)> = (probabilities.iter().enumerate())
+            .filter_map(|(gene, probability)| {
+                Some((gene, probability.filter(|&p| p > calibration.chosen.probability)?))
+            })
+            .map(|(gene, probability)| (probability, sign * median(&mut values(gene)), gene))
+            .collect();
+        called.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.total_cmp(&a.1)));
+        Some(VariableGenes { cut, calibration, probabilities, called: called.iter().map(|gene| gene.2).collect() })
+    }
+}
