@@ -1,0 +1,163 @@
+//! `ddg basics`: fit BASiCS to each group, and test for changes in mean and variability.
+
+mod ercc;
+mod fitting;
+mod progress;
+mod questions;
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::Result;
+use scddg::Error;
+use scddg::basics::{BasicsError, Design, Findings, Fits, Study, fit_groups};
+use scddg::counts::{Genes, Source, Strata, Survey};
+use scddg::output::Staging;
+use scddg::output::basics::{Results, is_saved_draws, read_draws, write_denoised, write_draws};
+use scddg::select::check_counts;
+use serde_json::json;
+
+use self::fitting::FitOptions;
+use self::progress::SamplingProgress;
+use self::questions::QuestionOptions;
+use super::Context;
+use super::options::{DataOptions, DesignOptions};
+use super::provenance::Provenance;
+use super::select::name_input;
+
+const DRAWS_FILE: &str = "draws.bin";
+
+/// Find the genes whose mean or variability changes between groups (BASiCS)
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+#[command(mut_arg("group_by", |arg| arg.help("Fit each value of this metadata column apart, and compare them")))]
+#[command(mut_arg("batch_by", |arg| arg.help("Give each value of this metadata column its own technical noise")))]
+pub struct Args {
+    /// A count matrix, as for `ddg select`. Several are pooled; `--group-by input` then compares them
+    #[arg(value_name = "INPUT", required_unless_present = "from_draws")]
+    inputs: Vec<PathBuf>,
+
+    /// Folder for gene_parameters.tsv, comparison.tsv, report.html and the other results
+    #[arg(long, short, value_name = "DIR")]
+    output: PathBuf,
+
+    /// Decide again from the draws.bin of an earlier run, in place of INPUT
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["inputs", "FitOptions", "DesignOptions", "DataOptions"])]
+    from_draws: Option<PathBuf>,
+
+    #[command(flatten)]
+    fit: FitOptions,
+
+    #[command(flatten)]
+    questions: QuestionOptions,
+
+    #[command(flatten)]
+    design: DesignOptions,
+
+    #[command(flatten)]
+    data: DataOptions,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  ddg basics data.h5ad --group-by condition --batch-by donor -o results
+  ddg basics plates --cell-metadata cells.tsv --group-by medium --spikes spikes.tsv --save-draws -o results
+  ddg basics --from-draws results/draws.bin --min-fold 2 --contrast serum 2i -o stricter
+  ddg basics data.h5ad --where cell_type=B -o b_cells";
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let started = Instant::now();
+        let (fits, questions, provenance, staging, source) = match &self.from_draws {
+            Some(path) => {
+                let fits = read_draws(path)?;
+                let names: Vec<&str> = fits.groups.iter().map(|group| group.record.name.as_str()).collect();
+                let questions = self.questions.resolve(&names, &genes(&fits.labels), &fits.model, context)?;
+                let mut provenance = Provenance::default();
+                provenance.parameters.insert("from_draws".to_owned(), json!(path.display().to_string()));
+                provenance.files.extend([path].into_iter().chain(&self.questions.test_genes).cloned());
+                let staging = Staging::new(&self.output, &provenance.files)?;
+                (fits, questions, provenance, staging, path.display().to_string())
+            }
+            None => {
+                let (study, provenance) = context.console.watching(&self.data.meter, || self.read_study())?;
+                provenance.tell(&context.console);
+                // Whatever can be refused is refused before the long wait.
+                let names: Vec<&str> = study.groups.iter().map(|group| group.name.as_str()).collect();
+                let questions = self.questions.resolve(&names, &genes(&study.labels), &self.fit.model(), context)?;
+                let staging = Staging::new(&self.output, &provenance.files)?;
+                let source = provenance.read();
+                (self.fit_study(study, &staging, context)?, questions, provenance, staging, source)
+            }
+        };
+        let findings = Findings::new(&fits, &questions)?;
+        let results = Results { fits: &fits, questions: &questions, findings: &findings };
+        results.write(&staging, &source)?;
+        let mut summary = results.summary();
+        summary["seconds"] = json!(started.elapsed().as_millis() as f64 / 1000.0);
+        staging.write_json("summary.json", &provenance.summary("basics", summary))?;
+        staging.commit()?;
+
+        let model = format!("Fitted the {}.", results.variant());
+        results
+            .filtered()
+            .into_iter()
+            .chain([model])
+            .chain(results.sentences())
+            .for_each(|line| context.console.say(line));
+        results.warnings().iter().for_each(|warning| context.console.warn(warning));
+        context.console.say(format_args!("Wrote {}.", self.output.display()));
+        Ok(())
+    }
+
+    fn read_study(&self) -> scddg::Result<(Study, Provenance)> {
+        if let Some(path) = self.inputs.iter().find(|path| is_saved_draws(path)) {
+            return Err(Error::file(path, "it holds saved draws, not counts. Give it with --from-draws"));
+        }
+        self.fit.check()?;
+        let mut dataset = self.data.open(&self.inputs)?;
+        // A misspelt column is found before the counts are read.
+        self.design.design(&dataset, None)?;
+        let spikes = self.fit.spikes(dataset.source.genes())?;
+        let counts = dataset.load(self.data.min_umis)?;
+        let whole = Strata::new(counts.barcodes().len(), None, None);
+        let census = Survey::take(&*counts, &whole, 0, &())?.0.census;
+        check_counts(&census.whole(), self.data.all_barcodes).map_err(|error| name_input(error, &self.inputs))?;
+        let labels = self.design.design(&dataset, None)?;
+        let (groups, batches) = (labels.group.as_ref(), labels.batch.as_ref());
+        let design = Design { groups, batches, spikes: &spikes, candidates: &dataset.candidates };
+        let study = Study::new(&counts, &design, self.fit.filters()).map_err(|error| self.refusal(&error))?;
+        let mut provenance = Provenance::of(&dataset, &self.data, &self.design);
+        provenance.parameters.extend(self.fit.spike_parameters());
+        provenance
+            .files
+            .extend([&self.fit.spikes, &self.fit.ercc, &self.questions.test_genes].into_iter().flatten().cloned());
+        Ok((study, provenance))
+    }
+
+    /// Also writes what needs the counts or belongs to this very fit.
+    fn fit_study(&self, study: Study, staging: &Staging, context: &Context) -> scddg::Result<Fits> {
+        let (model, sampling) = (self.fit.model(), self.fit.sampling(context.seed));
+        let progress = SamplingProgress::new(&context.console, &study.groups, &sampling);
+        let groups = fit_groups(&study.groups, &model, &sampling, &|group, state| progress.update(group, state));
+        drop(progress);
+        let fits =
+            Fits { model, sampling, labels: study.labels, groups: groups.map_err(|error| self.refusal(&error))? };
+        write_denoised(staging, &fits, &study.groups, &self.fit.denoise)?;
+        if self.fit.save_draws {
+            staging.write(DRAWS_FILE, |out| write_draws(out, &fits))?;
+        } else {
+            staging.discard(DRAWS_FILE)?;
+        }
+        Ok(fits)
+    }
+
+    fn refusal(&self, error: &BasicsError) -> Error {
+        name_input(Error::Unsuitable(error.to_string()), &self.inputs)
+    }
+}
+
+fn genes(labels: &scddg::basics::Labels) -> Genes {
+    let [ids, names] = [&labels.gene_ids, &labels.gene_names].map(|names| names.iter().map(String::as_str).collect());
+    Genes { ids, names }
+}

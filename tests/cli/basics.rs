@@ -1,0 +1,9 @@
+//! `ddg basics`.
+
+mod calibration;
+mod command;
+mod plates;
+mod reference;
+mod rules;
+mod saved;
+mod table;

@@ -1,0 +1,162 @@
+//! Fits of public data (Grün, Kester and van Oudenaarden 2014) against those of the R package, and against an
+//! independent sampler of the stated model where the package is inexact.
+
+use ndarray::Array2;
+use scddg::basics::{Anchors, Centres, Group, Model, Parameter, Sampling, Spikes, fit, pooled_size_factors};
+use scddg::stats::chain::quantile;
+
+use super::table::Tsv;
+use crate::support::{Sandbox, shared};
+
+const MEDIA: [&str; 2] = ["2i", "serum"];
+
+fn reference(path: &str) -> Tsv {
+    Tsv::read(shared(&format!("reference/basics/{path}")))
+}
+
+/// Runs the command on one of the reference inputs, and gives the sandbox that holds `out`.
+fn run(input: &str, has_spikes: bool, options: &str) -> Sandbox {
+    let (sandbox, folder) = (Sandbox::new(), shared(&format!("reference/basics/{input}")));
+    let spikes = if has_spikes { format!("--spikes '{folder}/spikes.tsv'") } else { String::new() };
+    let design = format!("--cell-metadata '{folder}/cells.tsv' --group-by group --batch-by batch");
+    sandbox.ok(&format!("basics '{folder}/counts.tsv.gz' {design} {spikes} --ess 2000 {options} -o out"));
+    sandbox
+}
+
+/// With z the difference of medians in posterior sds: its 95th percentile and maximum, and the median ratio of sds.
+fn agreement(medians: &[f64], sds: &[f64], expected: &Tsv, parameter: &str, what: &str) -> [f64; 3] {
+    let (their_medians, their_sds) =
+        (expected.numbers(&format!("{parameter}_median")), expected.numbers(&format!("{parameter}_sd")));
+    assert_eq!(medians.len(), their_medians.len());
+    let sorted = |value: &dyn Fn(usize) -> f64| {
+        let mut values: Vec<f64> = (0..medians.len()).map(value).collect();
+        values.sort_by(f64::total_cmp);
+        values
+    };
+    let (z, ratios) =
+        (sorted(&|i| (medians[i] - their_medians[i]).abs() / their_sds[i]), sorted(&|i| sds[i] / their_sds[i]));
+    let figures = [quantile(&z, 0.95), quantile(&z, 1.0), quantile(&ratios, 0.5)];
+    println!("{what} {parameter}: z 95%, z max and sd ratio {figures:.3?}");
+    figures
+}
+
+fn table_agreement(sandbox: &Sandbox, run: &str, group: &str, parameter: &str) -> [f64; 3] {
+    let ours = Tsv::read(sandbox.path("out/gene_parameters.tsv")).only("group", group);
+    let [medians, sds] = ["median", "sd"].map(|figure| ours.numbers(&format!("{parameter}_{figure}")));
+    agreement(
+        &medians,
+        &sds,
+        &reference(&format!("{run}/genes_{group}.tsv")),
+        parameter,
+        &format!("command, {run} {group}"),
+    )
+}
+
+fn is_tight([z_95, z_max, sd_ratio]: [f64; 3]) -> bool {
+    z_95 < 0.10 && z_max < 0.25 && (sd_ratio - 1.0).abs() < 0.02
+}
+
+/// Checks the 2016 model's parameters and probabilities, and gives the comparison and the Jaccard index of mean calls.
+fn check_2016(input: &str, expected: &str, groups: [&str; 2]) -> (Tsv, f64) {
+    let sandbox = run(input, true, &format!("--model 2016 --contrast {}", groups.join(" ")));
+    for (group, parameter) in groups.into_iter().flat_map(|group| ["log_mu", "log_delta"].map(|name| (group, name))) {
+        assert!(is_tight(table_agreement(&sandbox, expected, group, parameter)));
+    }
+    let (ours, theirs) =
+        (Tsv::read(sandbox.path("out/comparison.tsv")), reference(&format!("{expected}/test_default.tsv")));
+    for column in ["mean_prob", "disp_prob"] {
+        let gap =
+            ours.numbers(column).iter().zip(theirs.numbers(column)).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
+        println!("{expected} {column}: differs by at most {gap:.3}");
+        assert!(gap < 0.08);
+    }
+    let (a, b) = (ours.called("mean_call"), theirs.called("mean_call"));
+    let both = a.iter().filter(|gene| b.contains(gene)).count();
+    let jaccard = both as f64 / (a.len() + b.len() - both) as f64;
+    println!(
+        "{expected}: {} mean calls, Jaccard {jaccard:.3}; {} over-dispersion calls",
+        a.len(),
+        ours.called("disp_call").len()
+    );
+    (ours, jaccard)
+}
+
+#[test]
+#[ignore = "needs the shared data folder"]
+fn the_2016_model_matches_the_package() {
+    assert!(check_2016("input", "a", MEDIA).1 >= 0.9);
+}
+
+#[test]
+#[ignore = "needs the shared data folder"]
+fn single_cells_are_more_variable_than_pool_and_split_samples() {
+    let comparison = check_2016("sc_vs_ps/input", "sc_vs_ps/a", ["SC", "PS"]).0;
+    let calls = ["SC+", "PS+"].map(|call| comparison.only("disp_call", call).rows.len());
+    assert!(calls[0].abs_diff(53) <= 3 && calls[1] == 0, "{calls:?}");
+}
+
+#[test]
+#[ignore = "needs the shared data folder"]
+fn the_default_models_are_near_the_package() {
+    for (expected, has_spikes) in [("b", true), ("c", false)] {
+        let sandbox = run("input", has_spikes, "");
+        for (group, parameter) in
+            MEDIA.into_iter().flat_map(|group| Parameter::OF_GENES.map(|kind| (group, kind.name())))
+        {
+            assert!(table_agreement(&sandbox, expected, group, parameter)[0] < 0.45);
+            assert!(table_agreement(&sandbox, &format!("exact_model/{expected}"), group, parameter)[0] < 0.45);
+        }
+    }
+}
+
+fn reference_group(medium: &str, has_spikes: bool) -> Group {
+    let (counts, cells) = (reference("input/counts.tsv.gz"), reference("input/cells.tsv").only("group", medium));
+    let columns: Vec<Vec<f64>> = cells.text("barcode").into_iter().map(|barcode| counts.numbers(barcode)).collect();
+    let spikes = has_spikes.then(|| Spikes {
+        totals: columns.iter().map(|cell| cell[350..].iter().sum()).collect(),
+        molecules: reference("input/spikes.tsv").numbers("molecules").iter().sum(),
+    });
+    let dense = Array2::from_shape_fn((columns.len(), 350), |(cell, gene)| columns[cell][gene] as u32);
+    Group::from_dense(&dense, cells.numbers("batch").iter().map(|&batch| batch as usize - 1).collect(), spikes)
+}
+
+#[test]
+#[ignore = "needs the shared data folder"]
+fn under_the_same_priors_the_regression_matches_the_exact_model() {
+    for (run, medium) in ["b", "c"].into_iter().flat_map(|run| MEDIA.map(|medium| (run, medium))) {
+        let group = reference_group(medium, run == "b");
+        let own = Anchors::estimate(&group, &Model::CURRENT);
+        let centres = reference(&format!("{run}/rbf_centres_{medium}.tsv")).numbers("centre");
+        let anchors = Anchors {
+            prior_means: reference(&format!("{run}/genes_{medium}.tsv")).numbers("prior_mean_log_mu"),
+            centres: Centres { first: centres[0], last: centres[9] },
+            mean_log_mu: reference(&format!("c/constraint_{medium}.tsv")).numbers("mean_log_mu")[0],
+        };
+        let gap =
+            |ours: &[f64], theirs: &[f64]| ours.iter().zip(theirs).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
+        let factors = reference(&format!("c/cells_{medium}.tsv")).numbers("scran_size_factor");
+        let gaps = [gap(&pooled_size_factors(&group), &factors), gap(&own.prior_means, &anchors.prior_means)];
+        println!(
+            "{run} {medium}: size factors and prior means differ by {gaps:?}; {:?} {:?}",
+            own.centres, anchors.centres
+        );
+        assert!(
+            gaps[0] < 1e-4 && gaps[1] < 0.01 && (run == "b" || (own.mean_log_mu - anchors.mean_log_mu).abs() < 1e-4)
+        );
+
+        let sampling = Sampling { target_ess: 4_000.0, ..Sampling::default() };
+        let posterior = fit(&group, &Model::CURRENT, &anchors, &sampling, &|_| ()).unwrap();
+        let expected = reference(&format!("exact_model/{run}/genes_{medium}.tsv"));
+        for parameter in Parameter::OF_GENES {
+            let (medians, sds): (Vec<f64>, Vec<f64>) =
+                posterior.summaries[parameter].iter().map(|gene| (gene.median, gene.sd)).unzip();
+            assert!(is_tight(agreement(
+                &medians,
+                &sds,
+                &expected,
+                parameter.name(),
+                &format!("same priors, {run} {medium}")
+            )));
+        }
+    }
+}
