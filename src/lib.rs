@@ -16,8 +16,10 @@
 //!
 //! Data flows one way: [`input`] gives a [`counts::Source`], [`select`] ranks its genes, and [`output`] writes the results.
 
+pub mod basics;
 pub mod counts;
 pub mod error;
+pub mod evaluate;
 pub mod input;
 pub mod output;
 pub mod scratch;

@@ -1,12 +1,17 @@
 //! The command line: one file for each command, which takes its options, reads, computes and writes.
 
+mod basics;
 mod batch;
 mod console;
+mod evaluate;
+mod holding;
 mod inspect;
 mod manual;
+mod modules;
 mod options;
 mod provenance;
 mod results;
+mod rival_options;
 mod select;
 mod simulate;
 mod stability;
@@ -58,6 +63,9 @@ enum Command {
     Batch(batch::Args),
     Tally(tally::Args),
     Stability(stability::Args),
+    Evaluate(evaluate::Args),
+    Modules(modules::Args),
+    Basics(basics::Args),
     Simulate(simulate::Args),
     Completions(manual::Completions),
     Man(manual::Man),
@@ -122,6 +130,9 @@ fn run(cli: Cli) -> Result<()> {
         Command::Completions(args) => args.run(),
         Command::Man(args) => args.run(),
         Command::Stability(args) => args.run(&context),
+        Command::Evaluate(args) => args.run(&context),
+        Command::Modules(args) => args.run(&context),
+        Command::Basics(args) => args.run(&context),
         Command::Simulate(args) => args.run(&context),
     }
 }

@@ -40,7 +40,7 @@ pub struct Results {
 }
 
 impl Results {
-    fn is_grouped(&self) -> bool {
+    pub fn is_grouped(&self) -> bool {
         self.provenance.parameters.get("group_by").is_some_and(|column| !column.is_null())
     }
 

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context as _, Result};
-use clap::CommandFactory;
+use scddg::input::tally_file::is_tally;
 use scddg::output::Staging;
-use scddg::select::{Method, Settings, select};
+use scddg::select::{Method, Settings, select, select_from_census};
 
 use super::Context;
 use super::options::{DataOptions, DesignOptions, TestOptions, distinct};
@@ -38,6 +38,8 @@ Examples:
   ddg select day0.h5 day7.h5 --batch-by input -o results
   ddg select pbmc --cell-metadata cells.csv --group-by cell_type -o results
   ddg select raw_feature_bc_matrix --min-umis 500 | head";
+
+const SEVERAL_TABLES: &str = "several methods or groups give several tables: name a folder for them with -o";
 
 /// All that `select` and `batch` share.
 #[derive(clap::Args, Clone, Debug)]
@@ -73,6 +75,9 @@ impl SelectOptions {
 
     pub fn select(&self, inputs: &[PathBuf]) -> Result<Results> {
         let started = Instant::now();
+        if inputs.iter().any(|path| is_tally(path)) {
+            return self.select_from_tallies(inputs, started);
+        }
         let (mut settings, dataset) = (self.settings(), self.data.open(inputs)?);
         let design = self.design.design(&dataset, self.label.as_deref())?;
         let mut provenance = Provenance::of(&dataset, &self.data, &self.design);
@@ -82,6 +87,17 @@ impl SelectOptions {
             .map_err(|error| name_input(error, inputs))?;
         let cells: u64 = selection.census.strata.iter().map(|stratum| stratum.tally.cells()).sum();
         provenance.dropped.cells_under_min_umis = dataset.source.barcodes().len() - cells as usize;
+        Ok(Results { selection, settings, provenance, started })
+    }
+
+    fn select_from_tallies(&self, inputs: &[PathBuf], started: Instant) -> Result<Results> {
+        let (tallied, mut provenance) = super::tally::gather(inputs, &self.data, &self.design, None)?;
+        provenance.notes.extend(tallied.gaps());
+        let mut settings = self.settings();
+        settings.all_barcodes |= tallied.parameters.get("all_barcodes") == Some(&true.into());
+        settings.spikes = self.test.capture.read_spikes(&tallied.census.genes, &mut provenance)?;
+        let selection = select_from_census(tallied.census, &tallied.candidates, &settings)
+            .map_err(|error| name_input(error, inputs))?;
         Ok(Results { selection, settings, provenance, started })
     }
 }
@@ -98,14 +114,15 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let options = &self.options;
         if self.output.is_none() && (options.design.group_by.is_some() || options.settings().methods.len() > 1) {
-            let message = "several methods or groups give several tables: name a folder for them with -o";
-            super::Cli::command().error(clap::error::ErrorKind::MissingRequiredArgument, message).exit();
+            super::usage_error(SEVERAL_TABLES);
         }
         let results = context.console.watching(&options.data.meter, || options.select(&self.inputs))?;
         if let Some(folder) = &self.output {
             let staging = Staging::new(folder, &results.provenance.files)?;
             results.write(&staging, &options.output)?;
             staging.commit()?;
+        } else if results.is_grouped() {
+            super::usage_error(SEVERAL_TABLES);
         } else {
             let mut stdout = std::io::stdout().lock();
             results.write_first_table(&mut stdout).and_then(|()| stdout.flush()).context("cannot write to stdout")?;

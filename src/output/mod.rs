@@ -1,8 +1,11 @@
 //! Writes results: tables, JSON, matrices and reports, each whole or not at all.
 
+pub mod basics;
 pub mod comparison;
+pub mod evaluation;
 pub mod h5ad;
 pub mod mex;
+pub mod modules;
 pub mod multiqc;
 pub mod ranked;
 pub mod report;

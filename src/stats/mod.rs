@@ -1,10 +1,14 @@
 //! Pure numerics, which know nothing of genes or files.
 
 pub mod binomial;
+pub mod chain;
+pub mod chebyshev;
 pub mod fdr;
 pub mod interval;
+pub mod loess;
 pub mod normal;
 pub mod occupancy;
 mod quadrature;
+pub mod quantile;
 mod roots;
 pub mod saddlepoint;

@@ -1,11 +1,20 @@
 //! Tests of the real binary. Those marked `ignore` need the public data sets in `../shared`.
 
+mod basics;
 mod batch;
 mod choosing;
 mod containers;
+mod depth;
+mod evaluate;
 mod matrix_market;
+mod modules;
 mod pipelines;
+mod report;
+mod rivals;
+mod rivals_reference;
 mod select;
+mod simulate;
+mod stability;
 mod subset;
 mod support;
 mod tally;
