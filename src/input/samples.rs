@@ -35,20 +35,19 @@ pub fn find_samples(paths: &[PathBuf], results: &Path) -> Result<Vec<Sample>> {
     }
     let mut seen = foldhash::HashSet::default();
     found.retain(|(_, path)| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
+    let lineage = |path: &Path| -> Vec<String> {
+        path.ancestors().filter(|part| part.file_name().is_some()).map(sample_name).collect()
+    };
     let names = found.iter().map(|(name, path)| {
-        let namesakes: Vec<&PathBuf> =
-            found.iter().filter(|other| other.0 == *name && other.1 != *path).map(|other| &other.1).collect();
-        // The parts of its path that some namesake does not share.
-        let own_parts = path
-            .ancestors()
-            .map(file_name)
-            .filter(|part| namesakes.iter().any(|other| !other.iter().any(|known| known == part.as_str())));
-        let mut parts: Vec<String> = own_parts.filter(|part| !part.is_empty()).collect();
-        parts.reverse();
-        if !parts.iter().any(|part| part.contains(name)) {
-            parts.push(name.clone());
+        let namesakes: Vec<_> =
+            found.iter().filter(|other| other.0 == *name && other.1 != *path).map(|other| lineage(&other.1)).collect();
+        let mut own_parts = lineage(path);
+        own_parts.retain(|part| namesakes.iter().any(|other| !other.contains(part)));
+        own_parts.dedup();
+        match own_parts.is_empty() && !namesakes.is_empty() {
+            true => file_name(path),
+            false => own_parts.iter().rev().chain([name]).map(String::as_str).collect::<Vec<_>>().join("_"),
         }
-        parts.join("_")
     });
     Ok(names.zip(&found).map(|(name, (_, path))| Sample { name, path: path.clone(), cell_metadata: None }).collect())
 }

@@ -12,6 +12,7 @@ pub enum NotACount {
     Negative(String),
     Fractional(String),
     TooLarge(String),
+    Ambiguous(String),
 }
 
 impl Display for NotACount {
@@ -27,6 +28,9 @@ impl Display for NotACount {
                 "the value {value} is not a whole number. Raw UMI counts are needed, not normalised values. \
                  If these are estimated counts (EM, ambient correction), add --round"
             ),
+            Self::Ambiguous(value) => {
+                write!(out, "the value {value} may have a thousands separator. Save the numbers without any")
+            }
             Self::TooLarge(value) => write!(out, "the value {value} is more than the largest count, {}", u32::MAX),
         }
     }
@@ -48,18 +52,56 @@ pub fn to_count(value: f64, round: bool, shown: impl FnOnce() -> String) -> Resu
     }
 }
 
-pub fn parse_count(text: &[u8], round: bool) -> Result<u32, NotACount> {
-    let text = text.trim_ascii();
-    match fast_float2::parse(text) {
-        Ok(value) => to_count(value, round, || String::from_utf8_lossy(&text[..text.len().min(60)]).into_owned()),
-        Err(_) if text.is_empty() => Err(NotACount::Empty),
-        Err(_) => Err(NotACount::NotANumber(quoted(text))),
+/// How a text file writes its counts.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Spelling {
+    pub round: bool,
+    pub has_decimal_commas: bool,
+    /// A spreadsheet may mean 70000 by `70.000`, so such a value is refused.
+    pub may_group_thousands: bool,
+}
+
+impl Spelling {
+    /// That of a table, by some of its values. Three digits after a point are decimals if other values show it.
+    pub fn of_table<'a>(sample: impl Iterator<Item = &'a str> + Clone, round: bool) -> Self {
+        let has_decimals = |sign: char| {
+            let mut numbers = sample.clone().filter(|value| value.starts_with(|first: char| first.is_ascii_digit()));
+            numbers.clone().any(|value| {
+                value.contains(sign) && !looks_grouped(value.as_bytes()) && !value.contains(char::is_alphabetic)
+            }) || numbers.all(|value| value.contains(sign))
+        };
+        let has_decimal_commas = has_decimals(',');
+        Self { round, has_decimal_commas, may_group_thousands: !has_decimal_commas && !has_decimals('.') }
+    }
+
+    pub fn parse(self, text: &[u8]) -> Result<u32, NotACount> {
+        let text = text.trim_ascii();
+        let shown = || String::from_utf8_lossy(&text[..text.len().min(60)]).into_owned();
+        if (self.may_group_thousands || self.has_decimal_commas && text.contains(&b'.')) && looks_grouped(text) {
+            return Err(NotACount::Ambiguous(shown()));
+        }
+        let value = match self.has_decimal_commas {
+            true => {
+                fast_float2::parse(text.iter().map(|&byte| if byte == b',' { b'.' } else { byte }).collect::<Vec<u8>>())
+            }
+            false => fast_float2::parse(text),
+        };
+        match value {
+            Ok(value) => to_count(value, self.round, shown),
+            Err(_) if text.is_empty() => Err(NotACount::Empty),
+            Err(_) => Err(NotACount::NotANumber(quoted(text))),
+        }
     }
 }
 
-/// Remembers what [`parse_count`] made of each spelling. A matrix has few, so `3.0` or `1.2E1` costs no more than `3`.
+/// Whether it reads like `1,234` or `70.000`.
+pub fn looks_grouped(text: &[u8]) -> bool {
+    matches!(text, [b'1'..=b'9', whole @ .., b'.' | b',', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9'] if whole.len() <= 2)
+}
+
+/// Remembers what [`Spelling::parse`] made of each text. A matrix has few, so `3.0` or `1.2E1` costs no more than `3`.
 pub struct CountReader {
-    round: bool,
+    spelling: Spelling,
     short: Box<[(u64, u32); Self::SLOTS]>,
     long: Box<[([u64; 4], u32); Self::SLOTS]>,
 }
@@ -69,12 +111,12 @@ impl CountReader {
     /// Bytes from the start of a value that [`Self::read`] looks at.
     pub const WINDOW: usize = 32;
 
-    pub fn new(round: bool) -> Self {
+    pub fn new(spelling: Spelling) -> Self {
         // No key is 0: each holds a length.
-        Self { round, short: Box::new([(0, 0); Self::SLOTS]), long: Box::new([([0; 4], 0); Self::SLOTS]) }
+        Self { spelling, short: Box::new([(0, 0); Self::SLOTS]), long: Box::new([([0; 4], 0); Self::SLOTS]) }
     }
 
-    /// The count in the first `len` bytes, or `None` where [`parse_count`] has to be asked.
+    /// The count in the first `len` bytes, or `None` where [`Spelling::parse`] has to be asked.
     #[inline(always)]
     pub fn read(&mut self, window: &[u8; Self::WINDOW], len: usize) -> Option<u32> {
         let words = window.as_chunks::<8>().0;
@@ -84,7 +126,7 @@ impl CountReader {
         let key = u64::from_le_bytes(words[0]) << (64 - 8 * len) | len as u64;
         let slot = &mut self.short[slot_of(key)];
         if slot.0 != key {
-            *slot = (key, parse_unseen(&window[..len], self.round)?);
+            *slot = (key, parse_unseen(&window[..len], self.spelling)?);
         }
         Some(slot.1)
     }
@@ -102,15 +144,15 @@ impl CountReader {
         let slot =
             &mut self.long[slot_of(key[0] ^ key[1].rotate_left(13) ^ key[2].rotate_left(27) ^ key[3].rotate_left(41))];
         if slot.0 != key {
-            *slot = (key, parse_unseen(&window[..len], self.round)?);
+            *slot = (key, parse_unseen(&window[..len], self.spelling)?);
         }
         Some(slot.1)
     }
 }
 
 #[cold]
-fn parse_unseen(text: &[u8], round: bool) -> Option<u32> {
-    parse_count(text, round).ok()
+fn parse_unseen(text: &[u8], spelling: Spelling) -> Option<u32> {
+    spelling.parse(text).ok()
 }
 
 #[inline(always)]
@@ -121,6 +163,20 @@ fn slot_of(key: u64) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn parse_count(text: &[u8], round: bool) -> Result<u32, NotACount> {
+        Spelling { round, ..Spelling::default() }.parse(text)
+    }
+
+    #[test]
+    fn three_digits_after_a_point_are_decimals_only_where_others_show_it() {
+        let read = |sample: &str, text: &str| Spelling::of_table(sample.split(' '), false).parse(text.as_bytes()).ok();
+        assert_eq!([read("0 3 70.000", "70.000"), read("0 3", "70,000"), read("0,0 3,0", "70.000")], [None; 3]);
+        assert_eq!(
+            [read("0.000 3.000", "70.000"), read("1.000 3.000", "70.000"), read("0,000 3", "70,000")],
+            [Some(70); 3]
+        );
+    }
 
     #[test]
     fn reads_whole_numbers_as_producers_spell_them() {

@@ -79,12 +79,16 @@ def check_hover_and_saving(page: Page) -> None:
     figure = page.locator("#detection")
     figure.scroll_into_view_if_needed()
     # The last path inside the axes but for the curve holds the labelled dots, the best gene first.
-    x, y = figure.locator("[clip-path] path").nth(-2).evaluate(
-        """path => {
+    x, y = (
+        figure.locator("[clip-path] path")
+        .nth(-2)
+        .evaluate(
+            """path => {
             const dot = path.getPointAtLength(0);
             const at = new DOMPoint(dot.x, dot.y).matrixTransform(path.getScreenCTM());
             return [at.x, at.y];
         }"""
+        )
     )
     page.mouse.move(x, y)
     expect(page.get_by_role("tooltip")).to_have_text(ODD_NAME)

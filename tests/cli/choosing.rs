@@ -30,7 +30,9 @@ fn metadata_is_joined_as_excel_r_and_pandas_save_it() {
     let mut workbook = rust_xlsxwriter::Workbook::new();
     let sheet = workbook.add_worksheet();
     sheet.write_row(1, 0, ["barcode", "cell_type"]).unwrap();
-    (0..150).for_each(|cell| drop(sheet.write_row(cell as u32 + 2, 0, [&counts.barcodes[cell], kind(cell)]).unwrap()));
+    for cell in 0..150 {
+        sheet.write_row(cell as u32 + 2, 0, [&counts.barcodes[cell], kind(cell)]).unwrap();
+    }
     let forms = [
         format!(",cell_type\n{}", rows(&|_, barcode, kind| format!("{barcode},\"{kind}\"\n"))).into_bytes(),
         format!("\"cell_type\"\n{}", rows(&|_, barcode, kind| format!("\"{barcode}\" \"{kind}\"\n"))).into(),

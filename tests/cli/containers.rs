@@ -141,6 +141,7 @@ fn tables_give_the_same_bytes_in_every_dialect() {
         .collect();
     let forms = [
         gzip(&by_cell),
+        by_gene.replace('\n', ",fine\n").replacen(",fine\n", ",Remarks\n", 1).into(),
         by_cell.replace(',', ";").replace('.', ",").into(),
         format!("#DGE\tVERSION:1.1\n{}", by_gene.replace(',', "\t")).into(),
         format!("\u{feff}Counts of run 3,,\r\n,,\r\n{}", by_gene.replace('\n', ",\r\n\r\n")).into(),
@@ -179,4 +180,8 @@ fn an_unclear_table_is_refused_until_the_user_settles_it() {
     sandbox.refuses("select table.csv", &["line 51", "26 values where the header has 30"]);
     sandbox.write("table.csv", format!("cell{}", table.replace("well7,0,", "well7,,")));
     sandbox.refuses("select table.csv", &["line 9, column \"G0\"", "missing"]);
+    sandbox.write("table.csv", format!("cell{}", table.replace("well7,0,", "well7,70.000,")));
+    sandbox.refuses("select table.csv", &["line 9", "thousands separator"]);
+    sandbox.write("table.csv", "gene,cell,count\nA,c1,2\nB,c1,3\nTotal,,5\n");
+    sandbox.refuses("select table.csv", &["line 4", "no gene or no cell"]);
 }

@@ -247,6 +247,8 @@ fn bad_matrices_are_refused_by_cause_and_line() {
     sandbox
         .write("huge.mtx", "%%MatrixMarket matrix coordinate integer general\n3 99999999999 99999999999999\n1 1 1\n");
     sandbox.refuses("select huge.mtx --orientation genes-by-cells", &["limit of 200000000"]);
+    sandbox.write("huge.mtx", "%%MatrixMarket matrix coordinate integer general\n3 199999999 99999999999999\n1 1 1\n");
+    sandbox.refuses("select huge.mtx --orientation genes-by-cells", &["far more than the file can hold"]);
 }
 
 #[test]

@@ -41,7 +41,9 @@ fn each_row_follows_the_published_formula() {
             ("detection_deficit", 1.0 - seen as f64 / (200.0 * hit)),
         ];
         for (column, value) in expected {
-            assert!((number(row, column) - value).abs() <= 1e-8 * value.abs(), "{column} of {row:?} is not {value}");
+            // The deficit is a difference from 1, so that is the scale of its rounding.
+            let scale = if column == "detection_deficit" { 1e-4 } else { value.abs() };
+            assert!((number(row, column) - value).abs() <= 1e-8 * scale, "{column} of {row:?} is not {value}");
         }
         assert_eq!(row["selected"], (q <= 0.01).to_string());
     }

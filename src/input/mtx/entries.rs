@@ -9,7 +9,7 @@ use super::header::Header;
 use crate::counts::{Axis, Buffer, Emit, Entries, Order, scan_threads};
 use crate::input::ReadOptions;
 use crate::input::text::{Reopener, Stream, for_each_piece};
-use crate::input::value::parse_count;
+use crate::input::value::Spelling;
 use crate::{Error, Result};
 
 pub struct MtxEntries {
@@ -23,7 +23,11 @@ pub struct MtxEntries {
 impl MtxEntries {
     /// The header's sizes must be within the limits of their axes.
     pub fn new(mut after_header: Stream, header: Header, rows: Axis, options: &ReadOptions) -> Result<Self> {
-        let rules = Rules { rows: header.rows as u32, columns: header.columns as u32, round: options.round };
+        let rules = Rules {
+            rows: header.rows as u32,
+            columns: header.columns as u32,
+            spelling: Spelling { round: options.round, ..Spelling::default() },
+        };
         let order = match header.entries {
             Some(_) => guess_order(after_header.peek()?, rules, rows),
             None => Order::Distinct { whole_cells: false },
@@ -56,7 +60,10 @@ impl MtxEntries {
                 let count = match line.trim_ascii() {
                     [] | [b'%', ..] => continue,
                     b"0" => 0,
-                    value => parse_count(value, self.rules.round)
+                    value => self
+                        .rules
+                        .spelling
+                        .parse(value)
                         .map_err(|problem| Error::line(self.file.path(), number, problem))?,
                 };
                 if count > 0 && next < height * width {

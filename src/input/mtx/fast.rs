@@ -39,7 +39,7 @@ impl Parser {
         Self {
             level: Level::new(),
             rules,
-            values: CountReader::new(rules.round),
+            values: CountReader::new(rules.spelling),
             shapes: Box::new([Shape::NONE; SHAPES]),
             line_ends: vec![0; SWEEP_BYTES + 8],
             index_words: vec![[0; 16]; SWEEP_BYTES + LANES],
@@ -235,8 +235,13 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::input::value::Spelling;
 
-    const RULES: Rules = Rules { rows: 99_999_999, columns: 150_000_000, round: false };
+    const RULES: Rules = Rules {
+        rows: 99_999_999,
+        columns: 150_000_000,
+        spelling: Spelling { round: false, has_decimal_commas: false, may_group_thousands: false },
+    };
 
     fn valid_line() -> impl Strategy<Value = String> {
         prop_oneof![

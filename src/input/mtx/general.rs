@@ -1,14 +1,14 @@
 //! The general parser of an entry line. It defines what is valid and words the errors.
 
 use crate::error::quoted;
-use crate::input::value::parse_count;
+use crate::input::value::Spelling;
 
 /// What the entries of one file must meet.
 #[derive(Clone, Copy, Debug)]
 pub struct Rules {
     pub rows: u32,
     pub columns: u32,
-    pub round: bool,
+    pub spelling: Spelling,
 }
 
 /// The 0-based row and column and the count, or `None` for a blank line or a comment.
@@ -19,7 +19,7 @@ pub fn parse_line(line: &[u8], rules: Rules) -> Result<Option<[u32; 3]>, String>
         [Some(row), Some(column), Some(value), None] => Ok(Some([
             parse_index(row, "row", rules.rows)?,
             parse_index(column, "column", rules.columns)?,
-            parse_count(value, rules.round).map_err(|problem| problem.to_string())?,
+            rules.spelling.parse(value).map_err(|problem| problem.to_string())?,
         ])),
         first => {
             let found = first.iter().flatten().count() + fields.count();

@@ -51,6 +51,7 @@ pub fn open(mut stream: Stream, options: &ReadOptions) -> Result<Input> {
     for (axis, _) in
         [(Axis::Genes, &gene_labels), (Axis::Cells, &cell_labels)].iter().filter(|(_, labels)| labels.is_none())
     {
+        check_numbered(&path, *axis, length(*axis)?, header)?;
         about.notes.push(format!("No file names the {}, so they are numbered from 1.", axis.noun()));
     }
     let mut input = Input::new(
@@ -99,6 +100,24 @@ pub fn open_parts(folder: &Path, parts: &[(String, PathBuf)], options: &ReadOpti
     input.entries =
         Summed::of([input.entries].into_iter().chain(chosen.into_iter().map(|other| other.entries)).collect());
     Ok(input)
+}
+
+/// No label file vouches for this length, and each gene and cell costs memory, so the file's own size has to.
+fn check_numbered(path: &Path, axis: Axis, length: usize, header: Header) -> Result<()> {
+    const ALWAYS_ACCEPTED: u64 = 1_000_000;
+    let size = path
+        .metadata()
+        .ok()
+        .filter(|file| file.is_file())
+        .map_or(header.entries.unwrap_or(u64::MAX), |file| file.len());
+    if length as u64 > size.saturating_mul(4).max(ALWAYS_ACCEPTED) {
+        let problem = format!(
+            "its size line claims {length} {}, far more than the file can hold. If that is right, give their names with --features and --barcodes",
+            axis.noun()
+        );
+        return Err(Error::file(path, problem));
+    }
+    Ok(())
 }
 
 fn length_of(axis: Axis, header: Header, rows: Axis) -> u64 {

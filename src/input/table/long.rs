@@ -10,7 +10,7 @@ use super::fields::{content, take_field};
 use super::orientation::axis_of_heading;
 use crate::counts::{Axis, Buffer, Emit, Entries, Genes, Names, Order, PerThread, scan_threads};
 use crate::input::text::{Piece, Reopener, for_each_piece, header_word};
-use crate::input::value::parse_count;
+use crate::input::value::Spelling;
 use crate::input::{About, Input, ReadOptions};
 use crate::{Error, Result};
 
@@ -100,7 +100,11 @@ pub fn open(file: Reopener, head: &Head, options: &ReadOptions) -> Result<Input>
     let changes =
         |column: usize| head.rows.windows(2).filter(|pair| pair[0].get(column) != pair[1].get(column)).count();
     let major = if changes(gene) < changes(cell) { Axis::Genes } else { Axis::Cells };
-    let entries = Long { layout, indices: [genes, cells], major, round: options.round };
+    let spelling = Spelling::of_table(
+        head.rows.iter().filter_map(|row| row.get(counts[chosen])).map(String::as_str),
+        options.round,
+    );
+    let entries = Long { layout, indices: [genes, cells], major, spelling };
     Ok(Input::new(about, Genes::from_ids(gene_ids), barcodes, Box::new(entries)))
 }
 
@@ -128,6 +132,13 @@ impl Layout {
                     entry[role] = field;
                 }
             }
+            if entry[0].is_empty() || entry[1].is_empty() {
+                return Err(Error::line(
+                    self.file.path(),
+                    number,
+                    "the line names no gene or no cell. Remove it if it is a total",
+                ));
+            }
             visit(number, &entry)?;
         }
         Ok(())
@@ -139,7 +150,7 @@ struct Long {
     /// Of genes and of cells.
     indices: [HashMap<Vec<u8>, u32>; 2],
     major: Axis,
-    round: bool,
+    spelling: Spelling,
 }
 
 impl Entries for Long {
@@ -153,7 +164,7 @@ impl Entries for Long {
         for_each_piece(&mut body, scan_threads(), Buffer::default, |buffer, piece| {
             buffer.clear();
             self.layout.for_each_entry(piece, |line, [gene, cell, count]| {
-                let count = parse_count(count, self.round).map_err(|problem| Error::line(path, line, problem))?;
+                let count = self.spelling.parse(count).map_err(|problem| Error::line(path, line, problem))?;
                 match (self.indices[0].get(&**gene), self.indices[1].get(&**cell)) {
                     (Some(&gene), Some(&cell)) => buffer.push(gene, cell, count),
                     _ => return Err(Error::line(path, line, "the file changed while it was read. Run again")),

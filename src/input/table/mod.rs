@@ -6,6 +6,7 @@ mod long;
 mod orientation;
 mod row;
 mod wide;
+mod wide_entries;
 
 use self::fields::fields;
 use super::text::{Reopener, Stream, guess_delimiter};
@@ -84,8 +85,12 @@ fn read_head(stream: &mut Stream) -> Result<(Head, u64)> {
         true => (first.checked_sub(1).filter(|&remark| is_full(remark)), first),
         false => (Some(first), first + 1),
     };
-    let header_lines =
-        lines.get(first_row).ok_or_else(|| Error::file(stream.path(), "it has a header and no rows"))?.0 - 1;
+    let header_lines = lines
+        .get(first_row)
+        .filter(|_| lines[first_row..].iter().any(|line| !line.1.starts_with(b"# ")))
+        .ok_or_else(|| Error::file(stream.path(), "it has a header and no rows"))?
+        .0
+        - 1;
     let header = header.map(|at| {
         let mut header = split_lines[at].clone();
         header[0] = header[0].trim_start_matches('#').trim().to_owned();

@@ -3,7 +3,7 @@
 use fearless_simd::{Level, Simd, dispatch, prelude::*, u8x64};
 
 use super::fields::take_field;
-use crate::input::value::{CountReader, NotACount, parse_count};
+use crate::input::value::{CountReader, NotACount, Spelling};
 
 /// Marks a column that holds no counts.
 pub const SKIPPED: u32 = u32::MAX;
@@ -17,7 +17,7 @@ pub enum RowProblem {
 
 pub struct RowReader<'a> {
     delimiter: u8,
-    round: bool,
+    spelling: Spelling,
     /// The index that each column's counts get.
     columns: &'a [u32],
     values: CountReader,
@@ -25,8 +25,8 @@ pub struct RowReader<'a> {
 }
 
 impl<'a> RowReader<'a> {
-    pub fn new(delimiter: u8, round: bool, columns: &'a [u32]) -> Self {
-        Self { delimiter, round, columns, values: CountReader::new(round), padded: Vec::new() }
+    pub fn new(delimiter: u8, spelling: Spelling, columns: &'a [u32]) -> Self {
+        Self { delimiter, spelling, columns, values: CountReader::new(spelling), padded: Vec::new() }
     }
 
     /// Appends the counts in `text`, which starts after the row's labels. Some may be zero.
@@ -56,14 +56,7 @@ impl<'a> RowReader<'a> {
         let mut found = 0;
         while let Some(field) = take_field(&mut rest, self.delimiter) {
             if let Some(&index) = self.columns.get(found).filter(|&&index| index != SKIPPED) {
-                // A semicolon separates fields where the decimal sign is a comma. After three digits it may mark thousands.
-                let is_decimal =
-                    |at: &usize| self.delimiter != b',' && (field.len() != at + 4 || field.starts_with(b"0"));
-                let count = match memchr::memchr(b',', &field).filter(is_decimal) {
-                    Some(at) => parse_count(&[&field[..at], b".", &field[at + 1..]].concat(), self.round),
-                    None => parse_count(&field, self.round),
-                };
-                let count = count.map_err(|problem| RowProblem::Value(found, problem))?;
+                let count = self.spelling.parse(&field).map_err(|problem| RowProblem::Value(found, problem))?;
                 indices.extend((count > 0).then_some(index));
                 counts.extend((count > 0).then_some(count));
             }
@@ -141,7 +134,7 @@ mod tests {
             let is_plain = odd.is_none();
             odd.into_iter().for_each(|(field, at)| *at.get_mut(&mut fields) = field);
             let columns: Vec<u32> = (0..fields.len() as u32).collect();
-            let (text, mut reader) = (fields.join(","), RowReader::new(b',', false, &columns));
+            let (text, mut reader) = (fields.join(","), RowReader::new(b',', Spelling::default(), &columns));
             let (mut plain, mut general) = ((Vec::new(), Vec::new()), (Vec::new(), Vec::new()));
             let outcome = reader.read_any(Some(text.as_bytes()), &mut general.0, &mut general.1);
             match dispatch!(Level::new(), simd => reader.read_plain(simd, text.as_bytes(), &mut plain.0, &mut plain.1)) {

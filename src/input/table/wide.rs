@@ -1,16 +1,18 @@
-//! A table with a row for each gene and a column for each cell, or the other way round.
+//! A table with a row for each gene and a column for each cell, or the other way round: which of it is labels, and which counts.
 
-use std::ops::Range;
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use super::fields::{content, take_field};
 use super::orientation::{axis_of_heading, find_rows};
-use super::row::{RowProblem, RowReader, SKIPPED};
+use super::row::SKIPPED;
+use super::wide_entries::WideEntries;
 use super::{Head, is_number};
-use crate::counts::{Axis, Buffer, Emit, Entries, Genes, Names, Order, scan_threads};
+use crate::counts::{Axis, Genes, Names, Values};
 use crate::error::{listed, quoted};
 use crate::input::text::{Reopener, for_each_piece, header_word, is_header_word};
-use crate::input::{About, GENE_NAME_COLUMNS, Input, ReadOptions};
+use crate::input::value::Spelling;
+use crate::input::{About, GENE_NAME_COLUMNS, Input, Lazy, ReadOptions};
 use crate::{Error, Result};
 
 /// Rows and columns that hold numbers, but not counts.
@@ -43,78 +45,70 @@ const ANNOTATIONS: [&str; 26] = [
     "totalcounts",
 ];
 
+impl Head {
+    fn width(&self) -> usize {
+        self.header.as_ref().map_or(self.rows[0].len(), Vec::len)
+    }
+
+    fn heading(&self, column: usize) -> &str {
+        self.header.as_ref().map_or("", |header| &header[column])
+    }
+
+    /// Whether the first rows have words in this column, and never a number.
+    fn is_text(&self, column: usize) -> bool {
+        let mut fields = self
+            .rows
+            .iter()
+            .filter_map(|row| row.get(column))
+            .filter(|field| !["", "NA"].contains(&field.as_str()))
+            .peekable();
+        fields.peek().is_some() && fields.all(|field| !is_number(&field.replace(',', ".")))
+    }
+}
+
 pub fn open(file: Reopener, head: &Head, options: &ReadOptions) -> Result<Input> {
-    let path = file.path().to_owned();
-    let width = head.header.as_ref().map_or(head.rows[0].len(), Vec::len);
-    let heading = |column: usize| head.header.as_ref().map_or("", |header| &header[column]);
-    let is_skipped = |name: &str| options.skip.iter().any(|skipped| skipped.trim().eq_ignore_ascii_case(name));
-    let is_text = |column: usize| {
-        let texts = head.rows.iter().filter(|row| {
-            row.get(column).is_some_and(|field| {
-                field.contains(char::is_alphabetic) && !is_number(field) && field != "NA"
-                    || ["+", "-"].contains(&field.as_str())
-            })
-        });
-        2 * texts.count() > head.rows.len()
-    };
-    let mut label_fields = 1 + (1..width).take_while(|&column| is_text(column)).count();
+    let (path, width) = (file.path().to_owned(), head.width());
+    let mut label_fields = 1 + (1..width).take_while(|&column| head.is_text(column)).count();
     let mut rows = read_row_labels(&file, head.delimiter, label_fields)?;
 
     // Without row names, the first column is counts like the rest.
     let is_counts = |names: &Names| {
         names.iter().all(is_number) && names.iter().collect::<foldhash::HashSet<_>>().len() < names.len()
     };
-    let is_named = head.header.is_some()
-        && (heading(0).is_empty() || is_header_word(heading(0)) || axis_of_heading(heading(0)).is_some());
+    let first = head.heading(0);
+    let is_named =
+        head.header.is_some() && (first.is_empty() || is_header_word(first) || axis_of_heading(first).is_some());
     if label_fields == 1 && !is_named && is_counts(&rows.labels[0]) {
         (label_fields, rows.labels) = (0, vec![Names::numbered(rows.lines.len())]);
     }
     // R and pandas put row numbers before a column of names.
-    let key = usize::from(label_fields > 1 && heading(0).is_empty() && rows.labels[0].iter().all(is_number));
+    let key = usize::from(label_fields > 1 && first.is_empty() && rows.labels[0].iter().all(is_number));
     let headings: Names = match &head.header {
         Some(header) => header[label_fields..].iter().collect(),
         None => Names::numbered(width - label_fields),
     };
 
-    let is_annotation = |name: &str| ANNOTATIONS.contains(&header_word(name).as_str());
-    let odd_columns = (label_fields..width).filter(|&column| {
-        is_annotation(heading(column)) || is_text(column) || head.header.is_some() && heading(column).is_empty()
-    });
-    let odd_rows = rows.labels[key].iter().filter(|name| name.len() <= 20 && is_annotation(name));
-    let odd: Vec<&str> = odd_columns.map(heading).chain(odd_rows).filter(|name| !is_skipped(name)).collect();
-    if odd.len() * 2 > width && width > 12 || width == label_fields {
-        return Err(Error::file(&path, "it is a table of text, not of counts. Give the count matrix"));
-    } else if odd.contains(&"") {
-        return Err(Error::file(&path, "a column has no name. Name it, or remove it if it does not hold counts"));
-    } else if !odd.is_empty() {
-        let (names, option) = (listed(odd.iter().map(quoted), 10), odd[..odd.len().min(10)].join(","));
-        return Err(Error::file(
-            &path,
-            format!("it has annotations among its counts: {names}. Leave them out with --skip '{option}'"),
-        ));
-    }
-
+    let is_skipped = |name: &str| options.skip.iter().any(|skipped| skipped.trim().eq_ignore_ascii_case(name));
+    let text_columns = check_annotations(&path, head, label_fields, &rows.labels[key], is_skipped)?;
     let kept = |names: &Names| -> Vec<u32> {
         (0..).zip(names.iter()).filter(|(_, name)| !is_skipped(name)).map(|(at, _)| at).collect()
     };
-    let (kept_rows, kept_columns) = (kept(&rows.labels[key]), kept(&headings));
-    let mut columns = vec![SKIPPED; headings.len()];
-    (0..).zip(&kept_columns).for_each(|(index, &column)| columns[column as usize] = index);
+    let (kept_rows, mut kept_columns) = (kept(&rows.labels[key]), kept(&headings));
+    kept_columns.retain(|&column| text_columns.binary_search(&(column as usize + label_fields)).is_err());
     let (row_names, column_names) = (rows.labels[key].pick(&kept_rows), headings.pick(&kept_columns));
-    let corner = if label_fields > 0 { heading(key) } else { "" };
-    let axis = find_rows(corner, &row_names, &column_names, options)?.ok_or_else(|| {
-        let (down, across) =
-            (listed(row_names.iter().take(2).map(quoted), 2), listed(column_names.iter().take(2).map(quoted), 2));
-        let advice = "Add --orientation genes-by-cells if the rows are genes, or --orientation cells-by-genes";
-        Error::file(
-            &path,
-            format!("its orientation cannot be told: rows are named {down} and columns {across}. {advice}"),
-        )
-    })?;
+    let axis = find_rows(if label_fields > 0 { head.heading(key) } else { "" }, &row_names, &column_names, options)?
+        .ok_or_else(|| {
+            let [down, across] = [&row_names, &column_names].map(|names| listed(names.iter().take(2).map(quoted), 2));
+            let advice = "Add --orientation genes-by-cells if the rows are genes, or --orientation cells-by-genes";
+            Error::file(
+                &path,
+                format!("its orientation cannot be told: rows are named {down} and columns {across}. {advice}"),
+            )
+        })?;
     let (genes, barcodes) = match axis {
         Axis::Genes => {
             let symbols = (key + 1..label_fields)
-                .find(|&column| GENE_NAME_COLUMNS.contains(&header_word(heading(column)).as_str()));
+                .find(|&column| GENE_NAME_COLUMNS.contains(&header_word(head.heading(column)).as_str()));
             (Genes { names: rows.labels[symbols.unwrap_or(key)].pick(&kept_rows), ids: row_names }, column_names)
         }
         Axis::Cells => (Genes::from_ids(column_names), row_names),
@@ -123,25 +117,69 @@ pub fn open(file: Reopener, head: &Head, options: &ReadOptions) -> Result<Input>
         .checked_length(genes.len() as u64)
         .and(Axis::Cells.checked_length(barcodes.len() as u64))
         .map_err(|problem| Error::file(&path, problem))?;
+
+    let mut columns = vec![SKIPPED; headings.len()];
+    (0..).zip(&kept_columns).for_each(|(index, &column)| columns[column as usize] = index);
     let lines = kept_rows.iter().map(|&row| rows.lines[row as usize]).collect();
-    let entries = Wide {
-        file,
-        delimiter: head.delimiter,
-        label_fields,
-        lines,
-        columns,
-        headings,
-        rows: axis,
-        round: options.round,
-    };
+    let sample = head
+        .rows
+        .iter()
+        .flat_map(|row| kept_columns.iter().take(2000).filter_map(|&column| row.get(label_fields + column as usize)));
+    let spelling = Spelling::of_table(sample.map(String::as_str), options.round);
+    let entries =
+        WideEntries { file, delimiter: head.delimiter, label_fields, lines, columns, headings, rows: axis, spelling };
     let mut input = Input::new(About::new(&path, "text table", axis), genes, barcodes, Box::new(entries));
+    if !text_columns.is_empty() {
+        input.about.notes.push(format!(
+            "Passed over the text columns {}.",
+            listed(text_columns.iter().map(|&column| quoted(head.heading(column))), 5)
+        ));
+    }
     let annotations = (key + 1..label_fields).map(|column| {
         let values = rows.labels[column].pick(&kept_rows);
-        crate::input::Lazy::new(heading(column), move || Ok(crate::counts::Values::Text(values.clone()).into()))
+        Lazy::new(head.heading(column), move || Ok(Values::Text(values.clone()).into()))
     });
     *if axis == Axis::Genes { &mut input.extras.gene_columns } else { &mut input.extras.cell_columns } =
         annotations.collect();
     Ok(input)
+}
+
+/// Gives the columns of text among the counts. Numbers under an annotation's name are refused: they may be counts after all.
+fn check_annotations(
+    path: &Path,
+    head: &Head,
+    label_fields: usize,
+    row_names: &Names,
+    is_skipped: impl Fn(&str) -> bool,
+) -> Result<Vec<usize>> {
+    let is_annotation = |name: &str| name.len() <= 20 && ANNOTATIONS.contains(&header_word(name).as_str());
+    let columns = || (label_fields..head.width()).filter(|&column| !is_skipped(head.heading(column)));
+    let text_columns: Vec<usize> = columns().filter(|&column| head.is_text(column)).collect();
+    let mut doubtful =
+        columns().filter(|column| text_columns.binary_search(column).is_err()).map(|column| head.heading(column));
+    let odd_rows = row_names.iter().filter(|name| is_annotation(name) && !is_skipped(name));
+    let problem = if 2 * text_columns.len() >= head.width() - label_fields {
+        "it is a table of text, not of counts. Give the count matrix".to_owned()
+    } else if let Some(&column) = text_columns.first().filter(|_| label_fields == 0) {
+        format!("the names of its rows must come first. Move the column {} there", quoted(head.heading(column)))
+    } else if head.header.is_some() && doubtful.clone().any(str::is_empty) {
+        "a column has no name. Name it, or remove it if it does not hold counts".to_owned()
+    } else if doubtful.any(is_annotation) || odd_rows.clone().next().is_some() {
+        let odd: Vec<&str> = columns()
+            .map(|column| head.heading(column))
+            .filter(|name| is_annotation(name))
+            .chain(odd_rows)
+            .take(10)
+            .collect();
+        format!(
+            "it has annotations among its counts: {}. Leave them out with --skip '{}'",
+            listed(odd.iter().map(quoted), 10),
+            odd.join(",")
+        )
+    } else {
+        return Ok(text_columns);
+    };
+    Err(Error::file(path, problem))
 }
 
 struct RowLabels {
@@ -173,59 +211,4 @@ fn read_row_labels(file: &Reopener, delimiter: u8, label_fields: usize) -> Resul
         },
     )?;
     Ok(found.into_inner().unwrap_or_else(PoisonError::into_inner))
-}
-
-struct Wide {
-    file: Reopener,
-    delimiter: u8,
-    label_fields: usize,
-    /// The line of each row that is read.
-    lines: Vec<u64>,
-    columns: Vec<u32>,
-    headings: Names,
-    rows: Axis,
-    round: bool,
-}
-
-impl Wide {
-    fn explain(&self, line: u64, problem: RowProblem) -> Error {
-        let path = self.file.path();
-        match problem {
-            RowProblem::Value(column, problem) => {
-                Error::at(path, format!("line {line}, column {}", quoted(&self.headings[column])), problem)
-            }
-            RowProblem::Width(found) => {
-                let problem = format!(
-                    "the row has {found} values where the header has {}. The file is truncated, or a value is missing",
-                    self.columns.len()
-                );
-                Error::line(path, line, problem)
-            }
-        }
-    }
-}
-
-impl Entries for Wide {
-    fn order(&self) -> Order {
-        Order::Distinct { whole_cells: self.rows == Axis::Cells }
-    }
-
-    fn read(&self, _: Range<usize>, emit: &Emit) -> Result<()> {
-        let start = || (RowReader::new(self.delimiter, self.round, &self.columns), Buffer::default());
-        for_each_piece(&mut self.file.body()?, scan_threads(), start, |(reader, buffer), piece| {
-            buffer.clear();
-            let (rows, columns, counts) = buffer.oriented(self.rows);
-            let mut row = self.lines.partition_point(|&line| line < piece.first_line);
-            for (number, line) in piece.numbered_lines() {
-                if self.lines.get(row) == Some(&number) {
-                    let mut rest = Some(content(line, self.delimiter));
-                    (0..self.label_fields).for_each(|_| drop(take_field(&mut rest, self.delimiter)));
-                    reader.read(rest, columns, counts).map_err(|problem| self.explain(number, problem))?;
-                    rows.resize(counts.len(), row as u32);
-                    row += 1;
-                }
-            }
-            emit(piece.first_line..piece.first_line + piece.lines, buffer.block())
-        })
-    }
 }

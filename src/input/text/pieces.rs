@@ -8,8 +8,8 @@ use crossbeam_channel::{bounded, unbounded};
 use super::stream::{MAX_LINE_BYTES, Stream};
 use crate::{Error, Result};
 
-/// Small in unit tests, so that lines and runs meet every kind of boundary.
-const PIECE_BYTES: usize = if cfg!(test) { 193 } else { 1 << 18 };
+/// Small in unit tests and fuzzing, so that lines and runs meet every kind of boundary.
+const PIECE_BYTES: usize = if cfg!(any(test, fuzzing)) { 193 } else { 1 << 18 };
 
 /// Whole lines, each with its newline.
 pub struct Piece<'a> {

@@ -9,6 +9,7 @@ use calamine::Reader;
 use super::Stream;
 use crate::counts::Names;
 use crate::error::{listed, quoted};
+use crate::input::value::looks_grouped;
 use crate::{Error, Result};
 
 /// Titles and notes that may stand above a header.
@@ -221,19 +222,15 @@ impl Table {
     /// Reads a number written with a decimal point, or with a comma where that cannot separate thousands.
     pub fn number(&self, row: usize, column: usize) -> Result<f64> {
         let text = self.field(row, column);
-        let may_be_thousands =
-            text.split_once(',').is_some_and(|(whole, rest)| rest.len() == 3 && whole != "0" && whole.len() <= 3);
-        let has_decimal_commas = || {
-            self.values(column).any(|other| {
-                other
-                    .rsplit_once(',')
-                    .is_some_and(|(whole, rest)| !rest.contains('.') && (rest.len() != 3 || whole == "0"))
-            })
-        };
-        let plain = if may_be_thousands && !has_decimal_commas() { text.to_owned() } else { text.replace(',', ".") };
+        let shows_decimal_comma =
+            |other: &str| other.contains(',') && !other.contains('.') && !looks_grouped(other.as_bytes());
+        // In `1.200` or `1,200`, the sign that the column's decimals do not use may mark thousands.
+        let is_ambiguous =
+            looks_grouped(text.as_bytes()) && text.contains(',') != self.values(column).any(shows_decimal_comma);
+        let plain = if is_ambiguous { String::new() } else { text.replace(',', ".") };
         plain.parse().ok().filter(|number: &f64| number.is_finite()).ok_or_else(|| {
             let problem = format!(
-                "{} under {} is not a number. Write it like 1234.5",
+                "{} under {} is not a plain number. Write it like 1234.5",
                 quoted(text),
                 quoted(&self.columns[column])
             );

@@ -1,0 +1,86 @@
+//! Feeds one of our parsers, named by `FUZZ_TARGET`, and whatever it accepts to the code behind it. See `fuzz/run`.
+
+#![no_main]
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use scddg::counts::{Axis, Strata, Survey};
+use scddg::input::tally_file::Tallied;
+use scddg::input::{Choice, Dataset, ReadOptions, read_sample_sheet, read_spikes};
+use scddg::select::{Method, Settings, select_from_census};
+
+static TARGET: LazyLock<String> = LazyLock::new(|| std::env::var("FUZZ_TARGET").unwrap());
+static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| tempfile::tempdir().unwrap());
+
+fn file(name: &str, bytes: &[u8]) -> PathBuf {
+    let path = FOLDER.path().join(name);
+    std::fs::write(&path, bytes).unwrap();
+    path
+}
+
+fn scan(path: PathBuf, options: &ReadOptions, choice: &Choice) -> scddg::Result<Dataset> {
+    let dataset = Dataset::open(&[path], options, choice)?;
+    let strata = Strata::new(dataset.source.barcodes().len(), None, None);
+    let (survey, _) = Survey::take(&*dataset.source, &strata, 0, &())?;
+    let tally = survey.census.whole();
+    assert_eq!(tally.totals.iter().sum::<u64>(), tally.depths.umis());
+    assert!(tally.detected.iter().all(|&cells| u64::from(cells) <= tally.cells()), "a cell was counted twice");
+    Ok(dataset)
+}
+
+/// As each of the small files that users give.
+fn labels(bytes: &[u8]) {
+    let path = file("list", bytes);
+    let matrix = file("a.mtx", b"%%MatrixMarket matrix coordinate integer general\n3 3 2\n1 1 2\n3 2 1\n");
+    let bare = ReadOptions { rows: Some(Axis::Genes), ..ReadOptions::default() };
+    let labelled = ReadOptions { features: Some(path.clone()), barcodes: Some(path.clone()), ..bare.clone() };
+    let choices = [
+        (&labelled, Choice::default()),
+        (&bare, Choice { cells: Some(path.clone()), ..Choice::default() }),
+        (&bare, Choice { metadata: Some(path.clone()), ..Choice::default() }),
+        (&bare, Choice { include: vec![path.display().to_string()], ..Choice::default() }),
+    ];
+    for dataset in
+        choices.iter().flat_map(|(options, choice)| Dataset::open(std::slice::from_ref(&matrix), options, choice))
+    {
+        dataset.column_names().iter().for_each(|name| drop(dataset.factor(name)));
+        drop(read_spikes(&path, dataset.source.genes()));
+    }
+    drop(read_sample_sheet(&path));
+}
+
+/// A fuzzer cannot guess a checksum.
+fn with_checksum(mut bytes: Vec<u8>) -> Vec<u8> {
+    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+    bytes
+}
+
+fn tally(json: &[u8]) {
+    let packed = sirocco::compress(sirocco::Format::Deflate, sirocco::deflate::Level::NONE, json);
+    let Ok(tallied) = Tallied::from_bytes(&with_checksum([b"DDGTALLY\x01\0\0\0", &packed[..]].concat())) else {
+        return;
+    };
+    assert_eq!(Tallied::from_bytes(&tallied.to_bytes().unwrap()).unwrap().census, tallied.census);
+    drop(tallied.gaps());
+    drop(Tallied::merge([tallied.clone(), tallied.clone()].map(|shard| Ok((PathBuf::new(), shard)))));
+    let settings = Settings { methods: vec![Method::Ddg, Method::DdgDepth], ..Settings::default() };
+    drop(select_from_census(tallied.census, &tallied.candidates, &settings));
+}
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let rows = [None, Some(Axis::Genes), Some(Axis::Cells)][bytes.len() % 3];
+    let options = ReadOptions { rows, round: bytes.len().is_multiple_of(2), ..ReadOptions::default() };
+    match TARGET.as_str() {
+        "mtx" => drop(scan(
+            file("a.mtx", bytes),
+            &ReadOptions { rows: rows.or(Some(Axis::Genes)), ..options },
+            &Choice::default(),
+        )),
+        "table" => drop(scan(file("table", bytes), &options, &Choice::default())),
+        "labels" => labels(bytes),
+        "tally" => tally(bytes),
+        "draws" => drop(scddg::output::basics::read_draws(&file("draws", &with_checksum(bytes.to_vec())))),
+        other => panic!("there is no target {other}"),
+    }
+});

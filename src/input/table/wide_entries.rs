@@ -1,0 +1,66 @@
+//! Streams the counts of a wide table.
+
+use std::ops::Range;
+
+use super::fields::{content, take_field};
+use super::row::{RowProblem, RowReader};
+use crate::counts::{Axis, Buffer, Emit, Entries, Names, Order, scan_threads};
+use crate::error::quoted;
+use crate::input::text::{Reopener, for_each_piece};
+use crate::input::value::Spelling;
+use crate::{Error, Result};
+
+pub struct WideEntries {
+    pub file: Reopener,
+    pub delimiter: u8,
+    pub label_fields: usize,
+    /// The line of each row that is read.
+    pub lines: Vec<u64>,
+    pub columns: Vec<u32>,
+    pub headings: Names,
+    pub rows: Axis,
+    pub spelling: Spelling,
+}
+
+impl WideEntries {
+    fn explain(&self, line: u64, problem: RowProblem) -> Error {
+        let path = self.file.path();
+        match problem {
+            RowProblem::Value(column, problem) => {
+                Error::at(path, format!("line {line}, column {}", quoted(&self.headings[column])), problem)
+            }
+            RowProblem::Width(found) => {
+                let problem = format!(
+                    "the row has {found} values where the header has {}. The file is truncated, or a value is missing",
+                    self.columns.len()
+                );
+                Error::line(path, line, problem)
+            }
+        }
+    }
+}
+
+impl Entries for WideEntries {
+    fn order(&self) -> Order {
+        Order::Distinct { whole_cells: self.rows == Axis::Cells }
+    }
+
+    fn read(&self, _: Range<usize>, emit: &Emit) -> Result<()> {
+        let start = || (RowReader::new(self.delimiter, self.spelling, &self.columns), Buffer::default());
+        for_each_piece(&mut self.file.body()?, scan_threads(), start, |(reader, buffer), piece| {
+            buffer.clear();
+            let (rows, columns, counts) = buffer.oriented(self.rows);
+            let mut row = self.lines.partition_point(|&line| line < piece.first_line);
+            for (number, line) in piece.numbered_lines() {
+                if self.lines.get(row) == Some(&number) {
+                    let mut rest = Some(content(line, self.delimiter));
+                    (0..self.label_fields).for_each(|_| drop(take_field(&mut rest, self.delimiter)));
+                    reader.read(rest, columns, counts).map_err(|problem| self.explain(number, problem))?;
+                    rows.resize(counts.len(), row as u32);
+                    row += 1;
+                }
+            }
+            emit(piece.first_line..piece.first_line + piece.lines, buffer.block())
+        })
+    }
+}

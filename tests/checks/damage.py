@@ -1,0 +1,81 @@
+"""Truncates inputs and changes their bytes. Under a 2 GB cap and a time limit, each must end in a result or an error.
+
+Where the format has a checksum, a result must be that of the whole file.
+usage: damage.py DDG [TRIALS] [SEED]
+"""
+
+import collections
+import gzip
+import random
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+DDG = Path(sys.argv[1]).resolve()
+TRIALS = int(sys.argv[2]) if len(sys.argv) > 2 else 1000
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+rng = random.Random(int(sys.argv[3]) if len(sys.argv) > 3 else 1)
+
+
+def cap_memory():
+    resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+
+
+def select(path):
+    command = [DDG, "select", path, "--threads", "2", "--quiet"]
+    return subprocess.run(command, capture_output=True, timeout=20, preexec_fn=cap_memory, check=False)
+
+
+def make_inputs(folder):
+    """Whether each input has checksums."""
+    shutil.copytree(FIXTURES / "containers", folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.py", "velo*"))
+    shutil.copy(FIXTURES / "version_1.tally", folder)
+    (folder / "packed").mkdir()
+    for file in (folder / "mex").iterdir():
+        (folder / "packed" / f"{file.name}.gz").write_bytes(gzip.compress(file.read_bytes()))
+    for version in ["v2", "v3"]:
+        shutil.unpack_archive(folder / f"{version}.zarr.zip", folder / f"{version}.zarr")
+    rows = [f"G{gene}," + ",".join(str(rng.choice([0, 0, 1, 7])) for _ in range(30)) for gene in range(40)]
+    table = "\n".join(["gene," + ",".join(f"c{cell}" for cell in range(30)), *rows]).encode()
+    (folder / "table.csv").write_bytes(table)
+    (folder / "table.csv.gz").write_bytes(gzip.compress(table))
+    return {path: path.name.endswith((".gz", ".zip", ".tally", "packed")) for path in sorted(folder.iterdir())}
+
+
+def damaged(whole):
+    if rng.random() < 0.25:
+        return whole[: rng.randrange(len(whole))]
+    changed = bytearray(whole)
+    for _ in range(rng.choice([1, 3, 20])):
+        changed[rng.randrange(len(whole))] = rng.randrange(256)
+    return bytes(changed)
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    inputs = make_inputs(Path(scratch))
+    expected = {path: select(path).stdout for path in inputs}
+    assert all(expected.values())
+    outcomes = collections.Counter()
+    for trial in range(TRIALS):
+        path = list(inputs)[trial % len(inputs)]
+        file = rng.choice(sorted(part for part in [path, *path.rglob("*")] if part.is_file()))
+        whole = file.read_bytes()
+        file.write_bytes(damaged(whole))
+        run = select(path)
+        said = run.stderr.decode(errors="replace")
+        if run.returncode == 1 and said.startswith("error: ") and path.name in said:
+            outcomes["refused"] += 1
+        elif run.returncode == 0 and run.stdout == expected[path]:
+            outcomes["unharmed"] += 1
+        elif run.returncode == 0 and not inputs[path]:
+            outcomes["changed, in a format without checksums"] += 1
+        else:
+            outcomes["failed"] += 1
+            print(f"trial {trial}, {file.relative_to(scratch)}: exit {run.returncode}: {said[:300]}")
+        file.write_bytes(whole)
+print(dict(outcomes))
+print(f"{TRIALS - outcomes['failed']} passed, {outcomes['failed']} failed")
+sys.exit(outcomes["failed"] > 0)
