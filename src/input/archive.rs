@@ -1,7 +1,7 @@
 //! Zip archives, gzipped HDF5 and piped tables, which go to the scratch folder because their readers seek or read twice.
 
 use std::fs::File;
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -20,8 +20,10 @@ pub fn open_zip(path: &Path, options: &ReadOptions) -> Result<Input> {
     };
     let mut archive =
         zip::ZipArchive::new(BufReader::new(File::open(path).map_err(Error::reading(path))?)).map_err(failed)?;
+    let mut headers = File::open(path).map_err(Error::reading(path))?;
     for index in 0..archive.len() {
         let mut member = archive.by_index(index).map_err(failed)?;
+        check_name(&mut headers, member.header_start(), member.name_raw()).map_err(Error::reading(path))?;
         // Links and names that lead outside are left packed, and so is an archive in the archive.
         let name =
             member.enclosed_name().filter(|name| member.is_file() && name.extension().is_none_or(|end| end != "zip"));
@@ -31,6 +33,18 @@ pub fn open_zip(path: &Path, options: &ReadOptions) -> Result<Input> {
     }
     let opened = super::open_folder(scratch.folder.path(), options, false);
     scratch.keep_for(opened, "zip")
+}
+
+/// No checksum covers a member's name, but it stands in the archive twice.
+fn check_name(archive: &mut File, header_start: u64, listed: &[u8]) -> io::Result<()> {
+    const NAME_OFFSET: u64 = 30;
+    let mut name = vec![0; listed.len()];
+    archive.seek(SeekFrom::Start(header_start.saturating_add(NAME_OFFSET)))?;
+    archive.read_exact(&mut name)?;
+    if name != listed && (name.is_ascii() || listed.is_ascii()) {
+        return Err(io::Error::new(io::ErrorKind::InvalidData, "a member has two names"));
+    }
+    Ok(())
 }
 
 /// Opens a copy of what a pipe or a gzip file gives.
@@ -55,7 +69,7 @@ impl Unpacking {
         Ok(Self { unpacked: folder.path().to_owned(), folder, archive: archive.to_owned() })
     }
 
-    fn unpack(&self, packed: &mut impl io::Read, target: &Path) -> Result<()> {
+    fn unpack(&self, packed: &mut impl Read, target: &Path) -> Result<()> {
         let parent = target.parent().unwrap_or(target);
         let mut file =
             std::fs::create_dir_all(parent).and_then(|()| File::create(target)).map_err(Error::writing(target))?;

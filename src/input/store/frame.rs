@@ -18,6 +18,9 @@ impl Frame {
             return Self::of_records(node, root, len);
         }
         let index = node.text("_index").unwrap_or_else(|| "_index".to_owned());
+        if let Ok(array) = node.child(&index).array() {
+            array.stored.check_complete().map_err(|cause| array.node.damaged(cause))?;
+        }
         let listed: Vec<String> =
             node.attribute("column-order").iter().filter_map(|name| name.as_str().map(str::to_owned)).collect();
         let names = if listed.is_empty() { node.children()? } else { listed };
