@@ -55,3 +55,23 @@ impl ByGene {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_drain_gives_what_was_pushed_since_the_last() {
+        let mut by_gene = ByGene::new(4);
+        let mut round = |mut genes: Vec<u32>| {
+            let (mut cells, mut counts): (Vec<u32>, Vec<u32>) = (0..genes.len() as u32).map(|at| (at, at + 10)).unzip();
+            by_gene.push(&Block { genes: &mut genes, cells: &mut cells, counts: &mut counts });
+            let mut seen = Vec::new();
+            by_gene.drain(|gene, entries| seen.extend(entries.iter().map(|entry| (gene, entry.cell, entry.count))));
+            seen
+        };
+        assert_eq!(round(vec![3, 0, 3, 1]), [(0, 1, 11), (1, 3, 13), (3, 0, 10), (3, 2, 12)]);
+        assert_eq!(round(vec![2, 1]), [(1, 1, 11), (2, 0, 10)]);
+        assert_eq!(round(vec![]), []);
+    }
+}

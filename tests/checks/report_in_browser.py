@@ -78,17 +78,14 @@ def check_table(page: Page, selected: list[dict[str, str]]) -> None:
 def check_hover_and_saving(page: Page) -> None:
     figure = page.locator("#detection")
     figure.scroll_into_view_if_needed()
-    # The last path inside the axes but for the curve holds the labelled dots, the best gene first.
-    x, y = (
-        figure.locator("[clip-path] path")
-        .nth(-2)
-        .evaluate(
-            """path => {
+    # The curve is drawn last. The path before it holds the labelled dots, the best gene first.
+    labelled = figure.locator("[clip-path] path").nth(-2)
+    x, y = labelled.evaluate(
+        """path => {
             const dot = path.getPointAtLength(0);
             const at = new DOMPoint(dot.x, dot.y).matrixTransform(path.getScreenCTM());
             return [at.x, at.y];
         }"""
-        )
     )
     page.mouse.move(x, y)
     expect(page.get_by_role("tooltip")).to_have_text(ODD_NAME)
@@ -114,6 +111,7 @@ def write_reports(ddg: Path, folder: Path) -> None:
     run("select", "renamed", "-o", "select")
     run("select", "renamed", "--method", "ddg-depth", "-o", "depth")
     run("select", "renamed", "--cell-metadata", "renamed/cells.tsv", "--group-by", "cell_type", "-o", "groups")
+    run("select", "renamed", "--method", "vst", "-o", "vst")
     run("stability", "renamed", "-o", "stability")
 
 

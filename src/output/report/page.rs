@@ -120,6 +120,12 @@ impl Report {
         self.blocks.push(Block::Facts(title.into(), facts));
     }
 
+    /// Whether the next half-width figure would stand beside the last.
+    pub fn has_open_row(&self) -> bool {
+        let is_half = |block: &&Block| matches!(block, Block::Figure(Figure { wide: false, .. }) | Block::Facts(..));
+        self.blocks.iter().rev().take_while(is_half).count() % 2 == 1
+    }
+
     /// The page as HTML.
     pub fn html(&self) -> String {
         self.to_string()

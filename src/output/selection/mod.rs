@@ -47,7 +47,6 @@ const FIGURES: &[Draw] = &[
     detection::capture,
     abundance,
     detection::spikes,
-    depth,
 ];
 
 impl<'a> Ranked<'a> {
@@ -73,6 +72,9 @@ impl<'a> Ranked<'a> {
         let draw_all = || FIGURES.par_iter().filter_map(|draw| draw(self)).collect::<Vec<_>>();
         let (figures, table) = rayon::join(draw_all, || self.table());
         figures.into_iter().for_each(|figure| report.figure(figure));
+        if let Some(figure) = depth(self, report.has_open_row()) {
+            report.figure(figure);
+        }
         if selected > 0 {
             report.table(table);
         }
@@ -226,7 +228,8 @@ fn abundance(ranked: &Ranked) -> Option<Figure> {
     Some(Figure::new("abundance", "The Poisson floor", caption, &plot))
 }
 
-fn depth(ranked: &Ranked) -> Option<Figure> {
+/// This is the last figure, so it takes whatever room its row has.
+fn depth(ranked: &Ranked, shares_row: bool) -> Option<Figure> {
     let depths = &ranked.tally.depths;
     let filled = depths.at_least(1);
     let (least, most) = (filled.pairs().first()?.0 as f64, filled.pairs().last()?.0 as f64);
@@ -236,6 +239,7 @@ fn depth(ranked: &Ranked) -> Option<Figure> {
         .with(
             Rule::at_x(depths.median()).legend(format!("Median ({})", format::count(depths.median().round() as u64))),
         );
+    let plot = if shares_row { plot } else { plot.wide().height(240) };
     let mut caption = String::from(
         "A second peak at low depth suggests empty droplets or broken cells. They make genes look variable, and \
          --min-umis leaves them out.",
