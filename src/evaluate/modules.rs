@@ -7,8 +7,11 @@ use super::neighbors::Neighbors;
 use super::points::{Scale, cells_as_points};
 use super::profiles::{GeneProfile, gene_profiles};
 use super::{Labels, require};
-use crate::Result;
 use crate::counts::Matrix;
+use crate::{Error, Result};
+
+/// Every pair of genes is compared, so the time grows with the square of their number.
+const MAX_GENES: usize = 100_000;
 
 /// Genes grouped into modules, and where each module is expressed.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,6 +45,12 @@ impl Modules {
         let is_chosen = |&gene: &u32| candidates[gene as usize] && genes[gene as usize].total > 0;
         let chosen: Vec<u32> = (0..genes.len() as u32).filter(is_chosen).collect();
         require("detected genes", chosen.len(), GRAPH_NEIGHBORS + 2)?;
+        if chosen.len() > MAX_GENES {
+            return Err(Error::Unsuitable(format!(
+                "{} detected genes are more than the {MAX_GENES} that can be clustered. Choose some with --include",
+                chosen.len()
+            )));
+        }
         let points = cells_as_points(counts, &chosen, Scale::Raw).transpose_into().into_csr();
         let graph = Graph::from_neighbors(&Neighbors::search(&points, GRAPH_NEIGHBORS))?;
         let (clusters, count) = graph.louvain(resolution, seed)?;

@@ -48,3 +48,11 @@ fn clusters_only_the_included_genes_and_needs_enough_of_them() {
     assert_eq!(sandbox.json("out/summary.json")["module_sizes"], serde_json::json!([30, 30]));
     sandbox.refuses("modules in --include G1,G2", &["only 2 detected genes"]);
 }
+
+#[test]
+fn refuses_more_genes_than_it_can_compare() {
+    let (sandbox, mut counts) = (Sandbox::new(), Counts::random(100_001, 1, 0));
+    counts.values[0].fill(2);
+    sandbox.write_10x("in", &counts);
+    sandbox.refuses("modules in", &["100001 detected genes", "--include"]);
+}

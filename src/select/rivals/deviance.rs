@@ -6,12 +6,17 @@
 use super::batch::Batch;
 use super::scores::{Rule, Scores};
 use super::sums::GeneSums;
-use crate::counts::{Block, Strata};
+use crate::counts::{Axis, Block, Strata};
 
 /// Units of the fixed-point sums in 1.
-const UNITS: f64 = (1u64 << 60) as f64;
+const UNITS: f64 = (1u64 << 46) as f64;
 
-const REMEMBERED: usize = 1 << 16;
+/// Terms are remembered for counts of this many bits, and then fit an `i64`.
+const COUNT_BITS: u32 = 10;
+const REMEMBERED: usize = 1 << 18;
+
+/// An odd number beyond the usual range of depths and of counts.
+const STRIDE: usize = 16_421;
 
 /// The log likelihood of `x` successes in `n` trials at their own rate.
 fn saturated(x: f64, n: f64) -> f64 {
@@ -22,26 +27,31 @@ fn saturated(x: f64, n: f64) -> f64 {
 #[derive(Clone, Debug)]
 pub struct Likelihoods {
     pub sums: GeneSums<1>,
-    /// `(depth, count, L)` as last computed. Few pairs occur, so few entries cost logarithms.
-    recent: Vec<(u64, u32, i128)>,
+    /// Depth and count in one word, and their L. Few pairs occur, so few entries cost logarithms.
+    recent: Vec<[i64; 2]>,
 }
 
 impl Likelihoods {
     pub fn new(genes: usize, strata: usize) -> Self {
-        Self { sums: GeneSums::new(genes, strata), recent: vec![(0, 0, 0); REMEMBERED] }
+        Self { sums: GeneSums::new(genes, strata), recent: vec![[0; 2]; REMEMBERED] }
     }
 
     pub fn add(&mut self, block: &Block, cells: (&Strata, &[u64])) {
         let recent = &mut self.recent[..REMEMBERED];
-        // The odd factor keeps the small counts of one depth together and apart from those of other depths.
-        let first_place = |depth: u64| (depth, (depth as usize).wrapping_mul(40_507));
-        self.sums.add_block(block, cells, first_place, |(depth, first), count| {
-            let known = &mut recent[first.wrapping_add(count as usize) % REMEMBERED];
-            if (known.0, known.1) != (depth, count) {
-                *known = (depth, count, in_units(count, depth));
+        // Pairs that are met together lie together: one cell's counts, or one count at every depth.
+        let (depth_step, count_step) = if block.major() == Axis::Cells { (STRIDE, 1) } else { (1, STRIDE) };
+        let term = move |(depth, first): (u64, usize), count: u32| {
+            if count >> COUNT_BITS != 0 {
+                return [in_units(count, depth)];
             }
-            [known.2]
-        });
+            let key = (depth << COUNT_BITS | u64::from(count)) as i64;
+            let known = &mut recent[first.wrapping_add(count as usize * count_step) % REMEMBERED];
+            if known[0] != key {
+                *known = [key, in_units(count, depth) as i64];
+            }
+            [known[1].into()]
+        };
+        self.sums.add_block(block, cells, |depth| (depth, (depth as usize).wrapping_mul(depth_step)), term);
     }
 }
 

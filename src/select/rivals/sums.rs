@@ -17,7 +17,7 @@ impl<const K: usize> GeneSums<K> {
 
     #[inline(always)]
     pub fn add(&mut self, slot: usize, terms: [i128; K]) {
-        self.sums[slot].iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+        add_terms(&mut self.sums[slot], terms);
     }
 
     /// Adds `terms(of_depth(the cell's depth), count)` for every entry.
@@ -29,6 +29,17 @@ impl<const K: usize> GeneSums<K> {
         of_depth: impl Fn(u64) -> C,
         mut terms: impl FnMut(C, u32) -> [i128; K],
     ) {
+        if strata.names.len() == 1 && block.major() == Axis::Genes {
+            // Summing a gene's run in registers spares each addition the wait for the one before.
+            for (gene, run) in block.runs(Axis::Genes) {
+                let mut sums = [0; K];
+                for (&cell, &count) in block.cells[run.clone()].iter().zip(&block.counts[run]) {
+                    add_terms(&mut sums, terms(of_depth(depths[cell as usize]), count));
+                }
+                self.add(gene as usize, sums);
+            }
+            return;
+        }
         let genes = self.genes;
         let of_cell = |cell: usize| (strata.of_cell[cell] as usize * genes, of_depth(depths[cell]));
         for_each_entry(block, of_cell, |(first, cell), gene, count| self.add(first + gene, terms(cell, count)));
@@ -44,6 +55,11 @@ impl<const K: usize> GeneSums<K> {
     pub fn of(&self, stratum: usize) -> &[[i128; K]] {
         &self.sums[stratum * self.genes..][..self.genes]
     }
+}
+
+#[inline(always)]
+fn add_terms<const K: usize>(sums: &mut [i128; K], terms: [i128; K]) {
+    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
 }
 
 /// Calls `visit(of_cell(cell), gene, count)` for every entry, asking `of_cell` once per cell where the order allows.
