@@ -5,6 +5,8 @@ use std::f64::consts::{LN_2, LOG2_E};
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::Model;
+use super::chance::{Candidate, Spread, spreads, withheld};
 use super::draws::{ByParameter, Draws, Parameter, Value};
 use super::evidence::{Calibration, Evidence};
 use super::offset::{ContentRatio, OffsetRule, content_ratio, paired_draws};
@@ -22,6 +24,9 @@ pub struct Rules {
     pub min_ess: Option<f64>,
     /// A change in mean is called only if one group has this many cells with a count; a change in variability, if both do.
     pub min_cells: usize,
+    /// Whether to withhold calls that two samples of one population would give too. Neither the package nor the paper
+    /// does. It needs a target rate, so a fixed threshold turns it off.
+    pub chance_check: bool,
 }
 
 impl Rules {
@@ -32,6 +37,7 @@ impl Rules {
         evidence: Evidence::package(0.05),
         min_ess: Some(100.0),
         min_cells: 2,
+        chance_check: true,
     };
 
     /// The rules of Vallejos, Richardson and Marioni (2016), with a least change of 0.4 in natural log.
@@ -41,6 +47,7 @@ impl Rules {
         evidence: Evidence::paper(0.05),
         min_ess: None,
         min_cells: 2,
+        chance_check: true,
     };
 }
 
@@ -51,6 +58,8 @@ pub enum Call {
     Up(usize),
     /// Probable enough, but the estimate is below the least change of interest.
     ExcludedSmallDiff,
+    /// Probable enough, but too many changes this weak are expected by chance.
+    ExcludedChance,
     /// Over-dispersion falls with the mean, so it is compared only where the mean has been found not to differ.
     ExcludedFromTesting,
     ExcludedFewCells,
@@ -112,12 +121,19 @@ pub struct Fitted<'a, T = f32> {
     pub cells_detected: &'a [usize],
     /// For each parameter of the genes, which of them have converged.
     pub converged: ByParameter<Vec<bool>>,
+    /// For each parameter of the genes. Only [`Rules::chance_check`] reads them.
+    pub spreads: ByParameter<Vec<Spread>>,
 }
 
-impl<'a> From<&'a Posterior> for Fitted<'a> {
-    fn from(posterior: &'a Posterior) -> Self {
-        let converged = ByParameter(Parameter::ALL.map(|parameter| posterior.converged(parameter)));
-        Fitted { draws: &posterior.draws, cells_detected: &posterior.record.cells_detected, converged }
+impl<'a> Fitted<'a> {
+    pub fn new(posterior: &'a Posterior, model: &Model) -> Self {
+        let (draws, cells_detected) = (&posterior.draws, &posterior.record.cells_detected);
+        let mut fitted = Fitted { draws, cells_detected, converged: Default::default(), spreads: Default::default() };
+        for parameter in Parameter::OF_GENES {
+            fitted.converged[parameter] = posterior.converged(parameter);
+            fitted.spreads[parameter] = spreads(posterior, model, parameter);
+        }
+        fitted
     }
 }
 
@@ -149,9 +165,29 @@ pub fn compare<T: Value>(groups: [&Fitted<T>; 2], rules: &Rules, wanted: Option<
             let is_small = change.log2fc.abs() < min_log2fc;
             change.call = if is_small { Call::ExcludedSmallDiff } else { Call::Up(usize::from(change.log2fc < 0.0)) };
         }
-        tests.push(Test { parameter, min_log2fc, calibration, changes });
+        let mut test = Test { parameter, min_log2fc, calibration, changes };
+        if let Some(target) = test.calibration.target.filter(|_| rules.chance_check) {
+            withhold_chance_calls(&mut test, groups, target);
+        }
+        tests.push(test);
     }
     Comparison { offset, content: draws[0].has(Parameter::LogPhi).then(|| content_ratio(draws)), tests }
+}
+
+fn withhold_chance_calls<T>(test: &mut Test, groups: [&Fitted<T>; 2], target: f64) {
+    let was_tested =
+        |&gene: &usize| matches!(test.changes[gene].call, Call::NoDiff | Call::Up(_) | Call::ExcludedSmallDiff);
+    let genes: Vec<usize> = (0..test.changes.len()).filter(was_tested).collect();
+    let candidate = |&gene: &usize| {
+        let ([a, b], change) = (groups.map(|group| group.spreads[test.parameter][gene]), test.changes[gene]);
+        let spread = Spread { posterior: a.posterior + b.posterior, sampling: a.sampling + b.sampling };
+        Candidate { change: change.log2fc * LN_2, spread, is_called: matches!(change.call, Call::Up(_)) }
+    };
+    let candidates: Vec<Candidate> = genes.iter().map(candidate).collect();
+    let withheld = withheld(&candidates, test.min_log2fc * LN_2, test.calibration.chosen.probability, target);
+    for (gene, _) in genes.into_iter().zip(withheld).filter(|&(_, is_withheld)| is_withheld) {
+        test.changes[gene].call = Call::ExcludedChance;
+    }
 }
 
 /// The share of changes beyond `least`. For a `least` of 0, which all exceed, it is `2 max(p, 1 - p) - 1` for the share

@@ -58,7 +58,7 @@ pub struct Findings {
 
 impl Findings {
     pub fn new(fits: &Fits, questions: &Questions) -> Result<Self, BasicsError> {
-        let fitted: Vec<Fitted> = fits.groups.iter().map(Fitted::from).collect();
+        let fitted: Vec<Fitted> = fits.groups.iter().map(|group| Fitted::new(group, &fits.model)).collect();
         let within = |(group, fitted): (&Posterior, &Fitted)| {
             let find = |tail, cut| {
                 VariableGenes::find(fitted, tail, cut, questions.variable_evidence, questions.rules.min_cells)

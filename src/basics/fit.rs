@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::chance::score_variances;
 use super::draws::{Draws, Parameter, Recording};
 use super::posterior::{FitRecord, Posterior, ess_reached, summarise};
 use super::sampler::{Chain, Problem};
@@ -119,6 +120,7 @@ pub fn fit(
         batches: group.batches.clone(),
         batch_names: group.batch_names.clone(),
         cells_detected: group.cells_detected(),
+        score_variances: Vec::new(),
         centres: anchors.centres,
         chains: sampling.chains,
         sweeps: 0,
@@ -146,8 +148,9 @@ pub fn fit(
         let capped = record.sweeps + 2 * thin > sampling.max_sweeps;
         let mut reached = pilot_ess(&draws, sampling.chains);
         if capped || reached >= sampling.target_ess {
-            let posterior = Posterior::new(record, draws);
+            let mut posterior = Posterior::new(record, draws);
             if capped || posterior.reached_target() {
+                posterior.record.score_variances = score_variances(group, &posterior);
                 return Ok(posterior);
             }
             reached = posterior.ess_reached();

@@ -8,6 +8,7 @@
 //! Sources: Vallejos, Marioni and Richardson (2015); Vallejos, Richardson and Marioni (2016); Eling et al. (2018).
 
 mod anchors;
+mod chance;
 mod compare;
 mod denoise;
 mod draws;
@@ -26,6 +27,7 @@ mod variability;
 mod vector;
 
 pub use anchors::Anchors;
+pub use chance::Spread;
 pub use compare::{Call, Change, Comparison, Fitted, Rules, Test, compare};
 pub use denoise::Denoiser;
 pub use draws::{ByParameter, Draws, Parameter, Value};

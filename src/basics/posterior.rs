@@ -25,6 +25,8 @@ pub struct FitRecord {
     pub batch_names: Vec<String>,
     /// For each gene, the number of cells with a count.
     pub cells_detected: Vec<usize>,
+    /// For each gene, the sampling variance of the log-likelihood's slope in `ln delta`.
+    pub score_variances: Vec<f64>,
     pub centres: Centres,
     pub chains: usize,
     /// Sweeps of each chain after warm-up.

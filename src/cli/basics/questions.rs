@@ -50,6 +50,10 @@ pub struct QuestionOptions {
     #[arg(long, value_name = "P", conflicts_with = "fdr", value_parser = between(0.5, 1.0), help_heading = "Calls")]
     min_prob: Option<f64>,
 
+    /// Keep the calls that shuffled labels would give too, as the R package does
+    #[arg(long, help_heading = "Calls")]
+    no_chance_check: bool,
+
     /// How the groups' overall difference in expression is removed [default: by --rules]
     #[arg(long, value_enum, help_heading = "Calls")]
     offset: Option<OffsetRule>,
@@ -123,6 +127,7 @@ impl QuestionOptions {
             min_log2fc: [mean, variability, variability],
             evidence: self.min_prob.map_or(self.evidence(self.fdr), Evidence::Fixed),
             min_cells: self.min_cells,
+            chance_check: !self.no_chance_check,
             ..base
         }
     }

@@ -55,12 +55,12 @@ pub fn fold_changes(fits: &Fits, pair: [usize; 2], comparison: &Comparison, test
             .legend(format!("Higher in {}", names[side]))
             .label_first(4)
     };
+    let uncalled = |call: Call| Points::new(genes_with(call).map(|gene| (mean(gene), test.changes[gene].log2fc)));
+    let withheld = (test.count(Call::ExcludedChance) > 0).then(|| uncalled(Call::ExcludedChance));
     let (prefix, subject) = test_names(test.parameter);
     let plot = Plot::new(Axis::log(mean_label(fits)), Axis::linear(format!("log2({} / {})", names[0], names[1])))
-        .with(
-            Points::new(genes_with(Call::NoDiff).map(|gene| (mean(gene), test.changes[gene].log2fc)))
-                .color(color::MUTED),
-        )
+        .with(uncalled(Call::NoDiff).color(color::MUTED))
+        .with_all(withheld.map(|points| points.color(color::INK).legend("Withheld as likely chance")))
         .with_all([test.min_log2fc, -test.min_log2fc].map(Rule::at_y))
         .with_all([0, 1].map(called));
     let caption = "The genes that were tested. Dashed lines mark the least change of interest.";

@@ -60,6 +60,7 @@ impl Header {
         }
         self.groups.iter().zip(&labels.barcodes).try_fold(0_u64, |bytes, (SavedGroup { draws, fit }, barcodes)| {
             let is_sound = fit.cells_detected.len() == genes
+                && fit.score_variances.len() == genes
                 && !barcodes.is_empty()
                 && fit.batches.len() == barcodes.len()
                 && fit.batches.iter().copied().collect::<BTreeSet<_>>().into_iter().eq(0..fit.batch_names.len())

@@ -122,7 +122,11 @@ impl Results<'_> {
                 let [up, down] = [0, 1].map(|group| count(test.count(Call::Up(group))));
                 format!("{} {up} and {down}", test_names(test.parameter).1)
             });
-            format!("Genes higher in {first} and in {second}: {}.", tests.collect::<Vec<_>>().join("; "))
+            let withheld = match comparison.tests.iter().map(|test| test.count(Call::ExcludedChance)).sum::<usize>() {
+                0 => String::new(),
+                calls => format!(" Withheld as likely chance: {}.", count(calls)),
+            };
+            format!("Genes higher in {first} and in {second}: {}.{withheld}", tests.collect::<Vec<_>>().join("; "))
         });
         groups.chain(comparisons).collect()
     }

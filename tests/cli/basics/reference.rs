@@ -2,7 +2,7 @@
 //! independent sampler of the stated model where the package is inexact.
 
 use ndarray::Array2;
-use scddg::basics::{Anchors, Centres, Group, Model, Parameter, Sampling, Spikes, fit, pooled_size_factors};
+use scddg::basics::{Anchors, Group, Model, Parameter, Spikes, pooled_size_factors};
 use scddg::stats::chain::quantile;
 
 use super::table::Tsv;
@@ -24,32 +24,21 @@ fn run(input: &str, has_spikes: bool, options: &str) -> Sandbox {
 }
 
 /// With z the difference of medians in posterior sds: its 95th percentile and maximum, and the median ratio of sds.
-fn agreement(medians: &[f64], sds: &[f64], expected: &Tsv, parameter: &str, what: &str) -> [f64; 3] {
-    let (their_medians, their_sds) =
-        (expected.numbers(&format!("{parameter}_median")), expected.numbers(&format!("{parameter}_sd")));
-    assert_eq!(medians.len(), their_medians.len());
+fn agreement(sandbox: &Sandbox, run: &str, group: &str, parameter: &str) -> [f64; 3] {
+    let ours = Tsv::read(sandbox.path("out/gene_parameters.tsv")).only("group", group);
+    let theirs = reference(&format!("{run}/genes_{group}.tsv"));
+    assert_eq!(ours.text("gene_id"), theirs.text("gene"));
+    let [medians, sds] =
+        ["median", "sd"].map(|figure| [&ours, &theirs].map(|table| table.numbers(&format!("{parameter}_{figure}"))));
     let sorted = |value: &dyn Fn(usize) -> f64| {
-        let mut values: Vec<f64> = (0..medians.len()).map(value).collect();
+        let mut values: Vec<f64> = (0..ours.rows.len()).map(value).collect();
         values.sort_by(f64::total_cmp);
         values
     };
-    let (z, ratios) =
-        (sorted(&|i| (medians[i] - their_medians[i]).abs() / their_sds[i]), sorted(&|i| sds[i] / their_sds[i]));
-    let figures = [quantile(&z, 0.95), quantile(&z, 1.0), quantile(&ratios, 0.5)];
-    println!("{what} {parameter}: z 95%, z max and sd ratio {figures:.3?}");
+    let z = sorted(&|gene| (medians[0][gene] - medians[1][gene]).abs() / sds[1][gene]);
+    let figures = [quantile(&z, 0.95), quantile(&z, 1.0), quantile(&sorted(&|gene| sds[0][gene] / sds[1][gene]), 0.5)];
+    println!("{run} {group} {parameter}: z 95%, z max and sd ratio {figures:.3?}");
     figures
-}
-
-fn table_agreement(sandbox: &Sandbox, run: &str, group: &str, parameter: &str) -> [f64; 3] {
-    let ours = Tsv::read(sandbox.path("out/gene_parameters.tsv")).only("group", group);
-    let [medians, sds] = ["median", "sd"].map(|figure| ours.numbers(&format!("{parameter}_{figure}")));
-    agreement(
-        &medians,
-        &sds,
-        &reference(&format!("{run}/genes_{group}.tsv")),
-        parameter,
-        &format!("command, {run} {group}"),
-    )
 }
 
 fn is_tight([z_95, z_max, sd_ratio]: [f64; 3]) -> bool {
@@ -60,7 +49,7 @@ fn is_tight([z_95, z_max, sd_ratio]: [f64; 3]) -> bool {
 fn check_2016(input: &str, expected: &str, groups: [&str; 2]) -> (Tsv, f64) {
     let sandbox = run(input, true, &format!("--model 2016 --contrast {}", groups.join(" ")));
     for (group, parameter) in groups.into_iter().flat_map(|group| ["log_mu", "log_delta"].map(|name| (group, name))) {
-        assert!(is_tight(table_agreement(&sandbox, expected, group, parameter)));
+        assert!(is_tight(agreement(&sandbox, expected, group, parameter)));
     }
     let (ours, theirs) =
         (Tsv::read(sandbox.path("out/comparison.tsv")), reference(&format!("{expected}/test_default.tsv")));
@@ -97,14 +86,14 @@ fn single_cells_are_more_variable_than_pool_and_split_samples() {
 
 #[test]
 #[ignore = "needs the shared data folder"]
-fn the_default_models_are_near_the_package() {
+fn the_default_models_match_the_exact_model_and_are_near_the_package() {
     for (expected, has_spikes) in [("b", true), ("c", false)] {
         let sandbox = run("input", has_spikes, "");
         for (group, parameter) in
             MEDIA.into_iter().flat_map(|group| Parameter::OF_GENES.map(|kind| (group, kind.name())))
         {
-            assert!(table_agreement(&sandbox, expected, group, parameter)[0] < 0.45);
-            assert!(table_agreement(&sandbox, &format!("exact_model/{expected}"), group, parameter)[0] < 0.45);
+            assert!(agreement(&sandbox, expected, group, parameter)[0] < 0.45);
+            assert!(is_tight(agreement(&sandbox, &format!("exact_model/{expected}"), group, parameter)));
         }
     }
 }
@@ -122,41 +111,34 @@ fn reference_group(medium: &str, has_spikes: bool) -> Group {
 
 #[test]
 #[ignore = "needs the shared data folder"]
-fn under_the_same_priors_the_regression_matches_the_exact_model() {
+fn size_factors_and_empirical_priors_match_the_package() {
     for (run, medium) in ["b", "c"].into_iter().flat_map(|run| MEDIA.map(|medium| (run, medium))) {
         let group = reference_group(medium, run == "b");
-        let own = Anchors::estimate(&group, &Model::CURRENT);
-        let centres = reference(&format!("{run}/rbf_centres_{medium}.tsv")).numbers("centre");
-        let anchors = Anchors {
-            prior_means: reference(&format!("{run}/genes_{medium}.tsv")).numbers("prior_mean_log_mu"),
-            centres: Centres { first: centres[0], last: centres[9] },
-            mean_log_mu: reference(&format!("c/constraint_{medium}.tsv")).numbers("mean_log_mu")[0],
+        let anchors = Anchors::estimate(&group, &Model::CURRENT);
+        let agree = |ours: &[f64], file: &str, column: &str| {
+            let theirs = reference(&format!("{file}_{medium}.tsv")).numbers(column);
+            ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| (a - b).abs() < 1e-5)
         };
-        let gap =
-            |ours: &[f64], theirs: &[f64]| ours.iter().zip(theirs).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
-        let factors = reference(&format!("c/cells_{medium}.tsv")).numbers("scran_size_factor");
-        let gaps = [gap(&pooled_size_factors(&group), &factors), gap(&own.prior_means, &anchors.prior_means)];
-        println!(
-            "{run} {medium}: size factors and prior means differ by {gaps:?}; {:?} {:?}",
-            own.centres, anchors.centres
-        );
-        assert!(
-            gaps[0] < 1e-4 && gaps[1] < 0.01 && (run == "b" || (own.mean_log_mu - anchors.mean_log_mu).abs() < 1e-4)
-        );
+        assert!(agree(&pooled_size_factors(&group), "c/cells", "scran_size_factor"));
+        assert!(agree(&anchors.prior_means, &format!("{run}/genes"), "prior_mean_log_mu"));
+        assert!(run == "b" || agree(&[anchors.mean_log_mu], "c/constraint", "mean_log_mu"));
+    }
+}
 
-        let sampling = Sampling { target_ess: 4_000.0, ..Sampling::default() };
-        let posterior = fit(&group, &Model::CURRENT, &anchors, &sampling, &|_| ()).unwrap();
-        let expected = reference(&format!("exact_model/{run}/genes_{medium}.tsv"));
-        for parameter in Parameter::OF_GENES {
-            let (medians, sds): (Vec<f64>, Vec<f64>) =
-                posterior.summaries[parameter].iter().map(|gene| (gene.median, gene.sd)).unzip();
-            assert!(is_tight(agreement(
-                &medians,
-                &sds,
-                &expected,
-                parameter.name(),
-                &format!("same priors, {run} {medium}")
-            )));
-        }
+#[test]
+#[ignore = "needs the shared data folder"]
+fn shuffled_droplets_give_next_to_no_calls() {
+    let (sandbox, data) = (Sandbox::new(), shared("data/zheng_facs_pbmc"));
+    let cells = Tsv::read(format!("{data}/cells.tsv")).only("lineage", "B cell");
+    let barcodes = cells.text("barcode");
+    let halves = barcodes.iter().enumerate().map(|(row, barcode)| format!("{barcode}\t{}\n", row % 2));
+    sandbox.write("halves.tsv", "barcode\thalf\n".to_owned() + &halves.collect::<String>());
+    sandbox.write("cells.txt", barcodes.join("\n"));
+    let options = "--cells cells.txt --cell-metadata halves.tsv --group-by half --min-gene-share 0.03 --ess 400";
+    sandbox.ok(&format!("basics '{data}' {options} -o out"));
+    let comparison = Tsv::read(sandbox.path("out/comparison.tsv"));
+    for test in ["mean_call", "disp_call", "resid_call"] {
+        assert!(comparison.called(test).len() <= 3, "{test}");
+        assert!(comparison.only(test, "ExcludedChance").rows.len() > 10, "{test}");
     }
 }

@@ -94,6 +94,7 @@ fn damaged_files_are_refused() {
         ("/groups/0/fit/chains", json!(20)),
         ("/groups/0/fit/batches/0", json!(99)),
         ("/groups/0/fit/cells_detected", json!([1])),
+        ("/groups/0/fit/score_variances", json!([])),
         ("/groups/0/fit/centres/first", json!(1e9)),
         ("/groups/0/fit/name", json!("B")),
         ("/groups", json!([])),
