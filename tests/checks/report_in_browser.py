@@ -35,7 +35,7 @@ def opened(browser: Browser, report: Path) -> Iterator[Page]:
     address = report.resolve().as_uri()
     page.on("console", lambda message: problems.append(message.text))
     page.on("pageerror", lambda error: problems.append(str(error)))
-    page.on("request", lambda request: request.url == address or problems.append(f"requested {request.url}"))
+    page.on("request", lambda request: None if request.url == address else problems.append(f"asked for {request.url}"))
     page.goto(address)
     yield page
     page.close()
