@@ -76,6 +76,31 @@ impl Block<'_> {
         self.slice(0..kept)
     }
 
+    /// Keeps the entries of the cells to which `renumber` gives an index, which replaces theirs.
+    pub fn retain_cells(self, renumber: impl Fn(u32) -> Option<u32>) -> Self {
+        if self.major() == Axis::Genes {
+            return self.retain(|_, cell, _| {
+                let new = renumber(*cell);
+                *cell = new.unwrap_or(0);
+                new.is_some()
+            });
+        }
+        let (mut kept, mut start) = (0, 0);
+        while start < self.len() {
+            let (cell, len) = (self.cells[start], run_length(&self.cells[start..]));
+            if let Some(new) = renumber(cell) {
+                if kept < start {
+                    self.genes.copy_within(start..start + len, kept);
+                    self.counts.copy_within(start..start + len, kept);
+                }
+                self.cells[kept..kept + len].fill(new);
+                kept += len;
+            }
+            start += len;
+        }
+        self.slice(0..kept)
+    }
+
     pub fn without_zeros(self) -> Self {
         if has_zero(self.counts) { self.retain(|_, _, count| *count != 0) } else { self }
     }

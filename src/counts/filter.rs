@@ -21,16 +21,15 @@ impl Renumbering {
     }
 
     pub fn apply<'a>(&self, block: Block<'a>) -> Block<'a> {
-        let renumber = |index: &mut u32, new: &[u32]| {
-            *index = new[*index as usize];
-            *index != DROPPED
+        let block = match &self.cells {
+            Some(new) => block.retain_cells(|cell| Some(new[cell as usize]).filter(|&cell| cell != DROPPED)),
+            None => block,
         };
-        match (&self.genes, &self.cells) {
-            (None, None) => block,
-            (Some(genes), None) => block.retain(|gene, _, _| renumber(gene, genes)),
-            (None, Some(cells)) => block.retain(|_, cell, _| renumber(cell, cells)),
-            (Some(genes), Some(cells)) => block.retain(|gene, cell, _| renumber(gene, genes) & renumber(cell, cells)),
-        }
+        let Some(new) = &self.genes else { return block };
+        block.retain(|gene, _, _| {
+            *gene = new[*gene as usize];
+            *gene != DROPPED
+        })
     }
 }
 

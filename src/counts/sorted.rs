@@ -18,15 +18,16 @@ pub trait CellOrdered: Sync {
 
 /// Entries held in memory at once by a thread.
 const BATCH: usize = 1 << 18;
-/// A stretch notes the cell of every so many entries, to find a range of cells without reading it all.
-const MARK_EVERY: usize = 512;
+/// A stretch notes the cell of every so many runs, to find a range of cells without reading it all.
+const MARK_EVERY: usize = 256;
 
-/// `[cell, gene, count]`.
-type Entry = [u32; 3];
+/// A cell, and where its entries start in their stretch.
+type Run = [u32; 2];
 
-/// Entries in cell order, at one place in the file.
+/// Entries in cell order, at one place in the file: their runs and an end mark, their genes, their counts.
 struct Stretch {
     offset: u64,
+    runs: usize,
     len: usize,
     marks: Vec<u32>,
     last_cell: u32,
@@ -61,23 +62,20 @@ impl SortedByCell {
     pub fn new(cells: usize, produce: impl FnOnce(&Visit) -> Result<()>) -> Result<Self> {
         let file = tempfile::tempfile().map_err(scratch_error)?;
         let spill = Mutex::new(Spill { file, stretches: Vec::new(), entries_per_cell: vec![0; cells] });
-        let write = |entries: &mut Vec<Entry>| {
-            let mut sorted = Buffer::default();
-            sort_by_cell(entries, &mut sorted);
-            entries.clear();
-            entries.extend(sorted.block().entries().map(|(gene, cell, count)| [cell, gene, count]));
-            let outcome = spill.lock().unwrap_or_else(PoisonError::into_inner).write(entries, &mut sorted);
-            entries.clear();
-            outcome.map_err(scratch_error)
+        let write = |(gathered, sorted): &mut (Buffer, Buffer)| {
+            sort_by_cell(gathered, sorted);
+            gathered.clear();
+            spill.lock().unwrap_or_else(PoisonError::into_inner).write(sorted).map_err(scratch_error)
         };
-        let gathered = PerThread::default();
+        let buffers = PerThread::<(Buffer, Buffer)>::default();
         produce(&|block| {
-            gathered.with(Vec::new, |entries| {
-                entries.extend(block.without_zeros().entries().map(|(gene, cell, count)| [cell, gene, count]));
-                if entries.len() >= BATCH { write(entries) } else { Ok(()) }
+            let block = block.without_zeros();
+            buffers.with(Default::default, |buffers| {
+                buffers.0.append(&block, 0..block.len());
+                if buffers.0.len() >= BATCH { write(buffers) } else { Ok(()) }
             })
         })?;
-        gathered.into_values().iter_mut().try_for_each(write)?;
+        buffers.into_values().iter_mut().try_for_each(write)?;
         let Spill { file, stretches, entries_per_cell } = spill.into_inner().unwrap_or_else(PoisonError::into_inner);
         Ok(Self { file: Mutex::new(file), stretches, parts: cut_into_parts(&entries_per_cell), entries_per_cell })
     }
@@ -89,23 +87,36 @@ impl SortedByCell {
     /// The entries of some whole cells, by cell, with genes in no fixed order.
     pub(super) fn read_cells(&self, part: usize, buffer: &mut Buffer) -> Result<()> {
         let cells = &self.parts[part];
-        let (mut entries, mut piece) = (Vec::new(), Vec::<Entry>::new());
-        for stretch in self.stretches.iter().filter(|stretch| stretch.last_cell >= cells.start) {
-            let start = stretch.marks.partition_point(|&cell| cell < cells.start).saturating_sub(1) * MARK_EVERY;
-            let end = (stretch.marks.partition_point(|&cell| cell < cells.end) * MARK_EVERY).min(stretch.len);
-            if start < end {
-                piece.resize(end - start, Entry::default());
-                let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-                file.seek(SeekFrom::Start(stretch.offset + (start * size_of::<Entry>()) as u64))
-                    .and_then(|_| file.read_exact(bytemuck::cast_slice_mut(&mut piece)))
-                    .map_err(scratch_error)?;
-                drop(file);
-                let bound = |cell| piece.partition_point(|entry| entry[0] < cell);
-                entries.extend_from_slice(&piece[bound(cells.start)..bound(cells.end)]);
-            }
+        buffer.clear();
+        for stretch in
+            self.stretches.iter().filter(|stretch| stretch.marks[0] < cells.end && stretch.last_cell >= cells.start)
+        {
+            self.append_cells(stretch, cells, buffer).map_err(scratch_error)?;
         }
-        sort_by_cell(&entries, buffer);
+        if !buffer.cells.is_sorted() {
+            sort_by_cell(&mut std::mem::take(buffer), buffer);
+        }
         Ok(())
+    }
+
+    fn append_cells(&self, stretch: &Stretch, cells: &Range<u32>, buffer: &mut Buffer) -> io::Result<()> {
+        let read = |word: usize, words: &mut [u32]| {
+            let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+            file.seek(SeekFrom::Start(stretch.offset + 4 * word as u64))?;
+            file.read_exact(bytemuck::cast_slice_mut(words))
+        };
+        let first = stretch.marks.partition_point(|&cell| cell < cells.start).saturating_sub(1) * MARK_EVERY;
+        let last = (stretch.marks.partition_point(|&cell| cell < cells.end) * MARK_EVERY).min(stretch.runs);
+        let mut runs = vec![Run::default(); last + 1 - first];
+        read(2 * first, runs.as_flattened_mut())?;
+        let bound = |cell| runs.partition_point(|run| run[0] < cell);
+        let runs = &runs[bound(cells.start)..=bound(cells.end)];
+        let (start, filled) = (runs[0][1] as usize, buffer.len());
+        runs.windows(2).for_each(|pair| buffer.cells.resize(filled + pair[1][1] as usize - start, pair[0][0]));
+        buffer.resize(buffer.cells.len());
+        let genes = 2 * (stretch.runs + 1) + start;
+        read(genes, &mut buffer.genes[filled..])?;
+        read(genes + stretch.len, &mut buffer.counts[filled..])
     }
 }
 
@@ -123,31 +134,44 @@ impl CellOrdered for SortedByCell {
 }
 
 impl Spill {
-    /// `entries` and `sorted` hold the same entries in cell order.
-    fn write(&mut self, entries: &[Entry], sorted: &mut Buffer) -> io::Result<()> {
+    fn write(&mut self, sorted: &mut Buffer) -> io::Result<()> {
         let Some(&last_cell) = sorted.cells.last() else { return Ok(()) };
+        let mut runs: Vec<Run> = Vec::new();
         for (cell, run) in sorted.block().runs(Axis::Cells) {
             self.entries_per_cell[cell as usize] += run.len() as u64;
+            runs.push([cell, run.start as u32]);
         }
-        let marks = sorted.cells.iter().step_by(MARK_EVERY).copied().collect();
-        self.stretches.push(Stretch { offset: self.file.stream_position()?, len: entries.len(), marks, last_cell });
-        self.file.write_all(bytemuck::cast_slice(entries))
+        let (offset, marks) =
+            (self.file.stream_position()?, runs.iter().step_by(MARK_EVERY).map(|run| run[0]).collect());
+        self.stretches.push(Stretch { offset, runs: runs.len(), len: sorted.len(), marks, last_cell });
+        runs.push([u32::MAX, sorted.len() as u32]);
+        [runs.as_flattened(), &sorted.genes, &sorted.counts]
+            .iter()
+            .try_for_each(|words| self.file.write_all(bytemuck::cast_slice(words)))
     }
 }
 
-/// A stable counting sort.
-fn sort_by_cell(entries: &[Entry], sorted: &mut Buffer) {
+/// A counting sort that moves whole runs.
+fn sort_by_cell(entries: &mut Buffer, sorted: &mut Buffer) {
     sorted.resize(entries.len());
-    let cells = || entries.iter().map(|entry| entry[0] as usize);
-    let (Some(first), Some(last)) = (cells().min(), cells().max()) else { return };
-    let mut next = vec![0; last - first + 1];
-    cells().for_each(|cell| next[cell - first] += 1);
+    let entries = entries.block();
+    let runs = || entries.runs(Axis::Cells).map(|(cell, run)| (cell as usize, run));
+    let (first, last) = runs().fold((usize::MAX, 0), |(first, last), (cell, _)| (first.min(cell), last.max(cell)));
+    let mut next = vec![0; (last + 1).saturating_sub(first)];
+    runs().for_each(|(cell, run)| next[cell - first] += run.len());
     let mut start = 0;
     next.iter_mut().for_each(|slot| start += std::mem::replace(slot, start));
-    for &[cell, gene, count] in entries {
-        let at = &mut next[cell as usize - first];
-        (sorted.genes[*at], sorted.cells[*at], sorted.counts[*at]) = (gene, cell, count);
-        *at += 1;
+    for (cell, run) in runs() {
+        let to = next[cell - first];
+        next[cell - first] += run.len();
+        if run.len() == 1 {
+            (sorted.genes[to], sorted.cells[to], sorted.counts[to]) =
+                (entries.genes[run.start], cell as u32, entries.counts[run.start]);
+        } else {
+            sorted.cells[to..to + run.len()].fill(cell as u32);
+            sorted.genes[to..to + run.len()].copy_from_slice(&entries.genes[run.clone()]);
+            sorted.counts[to..to + run.len()].copy_from_slice(&entries.counts[run]);
+        }
     }
 }
 

@@ -172,7 +172,7 @@ fn sum_depths(partial: Vec<Vec<u64>>, cells: usize) -> Vec<u64> {
 
 fn deep_enough<'a>(block: Block<'a>, depths: &[u64], min_umis: u64) -> Block<'a> {
     // A cell that has an entry has a UMI.
-    if min_umis <= 1 { block } else { block.retain(|_, cell, _| depths[*cell as usize] >= min_umis) }
+    if min_umis <= 1 { block } else { block.retain_cells(|cell| (depths[cell as usize] >= min_umis).then_some(cell)) }
 }
 
 /// One thread's totals and detections. Both live in one word, the total above, so an entry costs one addition.

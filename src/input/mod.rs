@@ -22,7 +22,7 @@ pub use choose::{Choice, Condition, GeneList, Shard};
 pub use dataset::{Dataset, Dropped};
 pub use discover::{Found, data_sets, sample_name};
 pub use members::Member;
-pub use opened::{About, Extras, GENE_EXPRESSION, Input, Layer, Lazy, ReadOptions};
+pub use opened::{About, Embedding, Extras, GENE_EXPRESSION, Input, Layer, Lazy, ReadOptions};
 use opened::{GENE_NAME_COLUMNS, is_feature_type};
 pub use samples::{Sample, find_samples, read_sample_sheet};
 pub use spikes::read_spikes;

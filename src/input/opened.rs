@@ -138,6 +138,9 @@ pub struct Layer {
     pub is_float: bool,
 }
 
+/// Coordinates, with a row for each cell.
+pub type Embedding = Lazy<ndarray::Array2<f64>>;
+
 /// What a file holds beside its counts, on the same axes.
 #[derive(Default)]
 pub struct Extras {
@@ -145,8 +148,7 @@ pub struct Extras {
     pub gene_columns: Vec<Lazy<Column>>,
     /// The main matrix is among them as `X`.
     pub layers: Vec<Lazy<Layer>>,
-    /// A row for each cell.
-    pub embeddings: Vec<Lazy<ndarray::Array2<f64>>>,
+    pub embeddings: Vec<Embedding>,
     /// The names of the parts that cannot be copied.
     pub others: Vec<String>,
 }

@@ -191,10 +191,9 @@ fn the_commands_of_the_readme_run() {
     let readme = std::fs::read_to_string(project("README.md")).unwrap();
     let commands =
         readme.lines().filter_map(|line| line.strip_prefix("cargo run --release -- ").or(line.strip_prefix("ddg ")));
-    let ran = commands
-        .map(|line| sandbox.ok(&line.split(" #").next().unwrap().replace("examples/", &project("examples/"))))
-        .count();
-    assert!(ran >= 5 && sandbox.json("results/summary.json")["n_selected"].as_u64() > Some(0));
+    let commands: Vec<&str> = commands.map(|line| line.split(" #").next().unwrap()).collect();
+    commands.iter().for_each(|line| drop(sandbox.ok(&line.replace("examples/", &project("examples/")))));
+    assert!(commands.len() >= 5 && sandbox.json("results/summary.json")["n_selected"].as_u64() > Some(0));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use super::node::{Element, Node};
 use crate::Result;
 use crate::counts::{Column, Factor, Genes, MAX_CELLS, Names, Values};
 use crate::input::text::header_word;
-use crate::input::{GENE_NAME_COLUMNS, Input, Lazy, is_feature_type};
+use crate::input::{Embedding, GENE_NAME_COLUMNS, Input, Lazy, is_feature_type};
 
 pub struct Frame {
     pub index: Names,
@@ -129,7 +129,7 @@ fn categories(levels: &Node, codes: Vec<i64>, ordered: bool) -> Result<Column> {
 }
 
 /// The two-dimensional arrays of numbers in a group that have `rows` rows, and the names of its other children.
-pub fn embeddings(group: &Node, rows: usize) -> Result<(Vec<Lazy<ndarray::Array2<f64>>>, Vec<String>)> {
+pub fn embeddings(group: &Node, rows: usize) -> Result<(Vec<Embedding>, Vec<String>)> {
     let (mut embeddings, mut others) = (Vec::new(), Vec::new());
     for name in group.children()? {
         let node = group.child(&name);

@@ -103,7 +103,7 @@ macro_rules! stored_floats {
             fn quick_count(self) -> (u32, bool) {
                 const SHIFT: $type = (1u64 << $mantissa_bits) as $type;
                 let shifted = self + SHIFT;
-                (shifted.to_bits().wrapping_sub(SHIFT.to_bits()) as u32, (shifted - SHIFT == self) & (self >= 0.0) & (self < $limit))
+                (shifted.to_bits().wrapping_sub(SHIFT.to_bits()) as u32, (shifted - SHIFT == self) & (0.0..$limit).contains(&self))
             }
 
             fn widen(self) -> f64 {
