@@ -36,12 +36,11 @@ struct Fit {
 
 impl Fit {
     fn new(batch: &Batch, histograms: &Histograms) -> Self {
-        let histogram = |gene| histograms.of(batch.stratum, gene, batch.count_limit(gene));
-        let variance_of = |gene: usize| {
-            let squares: u128 = histogram(gene).map(|(x, cells)| u128::from(x).pow(2) * u128::from(cells)).sum();
-            let spread = batch.cells as u128 * squares - u128::from(batch.tally.totals[gene]).pow(2);
-            if spread == 0 { 0.0 } else { spread as f64 / (batch.cells * (batch.cells - 1.0)) }
+        let histogram = |gene: usize| {
+            let zeros = (0, batch.cells as u32 - batch.tally.detected[gene]);
+            histograms.of(batch.stratum, gene, batch.count_limit(gene)).chain([zeros])
         };
+        let variance_of = |gene: usize| Moments::of(histogram(gene)).squared_deviations / (batch.cells - 1.0);
         let variance: Vec<f64> = (0..batch.genes()).into_par_iter().map(variance_of).collect();
 
         let varies = |gene: usize| batch.is_detected(gene) && variance[gene] > 0.0;
@@ -51,12 +50,31 @@ impl Fit {
             let Some(trend) = trend.as_ref().filter(|_| varies(gene)) else { return (0.0, 0.0) };
             let mean = batch.mean(gene);
             let expected = 10f64.powf(trend.at(mean.log10()));
-            let (deviation, clip) = (expected.sqrt(), batch.cells.sqrt());
-            let zeros = (0, batch.cells as u32 - batch.tally.detected[gene]);
-            let term = |(x, cells)| f64::from(cells) * ((f64::from(x) - mean) / deviation).min(clip).powi(2);
-            (expected, histogram(gene).chain([zeros]).map(term).sum::<f64>() / (batch.cells - 1.0))
+            let limit = mean + (expected * batch.cells).sqrt();
+            let within = Moments::of(histogram(gene).filter(|&(x, _)| f64::from(x) <= limit));
+            let squares = within.squared_deviations + within.cells * (within.mean - mean).powi(2);
+            (expected, (squares / expected + (batch.cells - within.cells) * batch.cells) / (batch.cells - 1.0))
         };
         let (expected, score) = (0..batch.genes()).into_par_iter().map(expected_and_score).unzip();
         Self { score, variance, expected, widened: trend.is_some_and(|trend| trend.widened) }
+    }
+}
+
+/// From whole-number sums, so that genes with the same counts tie exactly however their histograms are stored.
+struct Moments {
+    cells: f64,
+    mean: f64,
+    squared_deviations: f64,
+}
+
+impl Moments {
+    /// `histogram` gives `(count, cells)` for at least one cell.
+    fn of(histogram: impl Iterator<Item = (u32, u32)>) -> Self {
+        let (mut all, mut sum, mut squares) = (0, 0, 0);
+        for (x, cells) in histogram.map(|(x, cells)| (u128::from(x), u128::from(cells))) {
+            (all, sum, squares) = (all + cells, sum + cells * x, squares + cells * x * x);
+        }
+        let cells = all as f64;
+        Self { cells, mean: sum as f64 / cells, squared_deviations: (all * squares - sum * sum) as f64 / cells }
     }
 }
