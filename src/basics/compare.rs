@@ -115,6 +115,13 @@ pub struct Comparison {
     pub tests: Vec<Test>,
 }
 
+impl Comparison {
+    /// The number of calls, over all tests, that [`Rules::chance_check`] took back.
+    pub fn withheld(&self) -> usize {
+        self.tests.iter().map(|test| test.count(Call::ExcludedChance)).sum()
+    }
+}
+
 /// What the decision rules need of a fitted group.
 pub struct Fitted<'a, T = f32> {
     pub draws: &'a Draws<T>,

@@ -23,6 +23,8 @@ pub enum BasicsError {
     ImplausibleCapture { group: String, count: f64, molecules: f64 },
     #[error("no cell has a count for any spike-in; check the spike-in ids, or fit without spike-ins")]
     SpikesUnseen,
+    #[error("it holds only spike-ins, and the model needs genes as well")]
+    OnlySpikes,
     #[error(
         "the draws could take {gigabytes:.0} GB of memory, and the limit is {most:.0} GB; fit fewer groups, genes or \
          cells, or ask for a lower effective sample size"

@@ -77,6 +77,9 @@ impl Study {
         let mut is_gene: Vec<bool> =
             (0..genes.len()).map(|g| design.candidates[g] && !is_spike[g] && !is_ercc(g)).collect();
 
+        if !is_gene.contains(&true) {
+            return Err(BasicsError::OnlySpikes);
+        }
         let total = |cell: usize, is_counted: &[bool]| -> f64 {
             entries(matrix, cell).filter(|&(gene, _)| is_counted[gene]).map(|(_, count)| f64::from(count)).sum()
         };

@@ -81,7 +81,9 @@ impl Genes {
             let total = counts.gene_totals[i].max(0.5);
             let mu = total / sum_c;
             let pairs: f64 = counts.entries(i).iter().map(|x| f64::from(x.count) * f64::from(x.count - 1.0)).sum();
-            let delta = (pairs / (mu * mu * sum_c2) - 1.0).clamp(0.1, 10.0);
+            // An estimate below its own standard error, or near the limit of the model, is a poor start.
+            let least = ((2.0 * n).sqrt() / total).clamp(3.0 * LEAST_DELTA, 0.3);
+            let delta = (pairs / (mu * mu * sum_c2) - 1.0).clamp(least, 10.0);
             let excess = delta * total / n;
             mu_sd[i] = (total / (1.0 + excess) + 1.0 / problem.model.mu_variance).powf(-0.5);
             delta_sd[i] = (delta_information(n, excess) + 2.0).powf(-0.5);

@@ -109,8 +109,7 @@ impl<'a> Chain<'a> {
         }
         *sweeps += 1;
         if let Some(trend) = trend {
-            carry.shift(problem, genes, trend, random);
-            carry.stretch(problem, genes, trend, random);
+            carry.update(problem, genes, trend, random);
         }
         let tied = problem.counts.genes() - problem.free_genes;
         for kind in near_moves.then_some(Move::Near).into_iter().chain([Move::Fresh; 2]) {

@@ -117,6 +117,15 @@ impl Design {
         Design(columns)
     }
 
+    /// `W coefficients`.
+    pub fn combine(&self, coefficients: &Coefficients) -> Vec<f64> {
+        let mut sums = vec![0.0; self.0[0].len()];
+        for (column, coefficient) in self.0.iter().zip(coefficients) {
+            sums.iter_mut().zip(column).for_each(|(sum, term)| *sum += coefficient * term);
+        }
+        sums
+    }
+
     /// `W' values`.
     pub fn project(&self, values: &[f64]) -> Coefficients {
         std::array::from_fn(|term| dot(&self.0[term], values))

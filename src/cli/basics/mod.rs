@@ -61,7 +61,7 @@ pub struct Args {
 const EXAMPLES: &str = "\
 Examples:
   ddg basics data.h5ad --group-by condition --batch-by donor -o results
-  ddg basics plates --cell-metadata cells.tsv --group-by medium --spikes spikes.tsv --save-draws -o results
+  ddg basics plates.h5ad --group-by medium --spikes spikes.tsv --save-draws -o results
   ddg basics --from-draws results/draws.bin --min-fold 2 --contrast serum 2i -o stricter
   ddg basics data.h5ad --where cell_type=B -o b_cells";
 

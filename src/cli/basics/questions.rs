@@ -67,7 +67,7 @@ pub struct QuestionOptions {
     pub test_genes: Option<PathBuf>,
 
     /// What --hvg and --lvg cut [default: quantile, or share with --model 2016]
-    #[arg(long, value_enum, help_heading = "Variable genes")]
+    #[arg(long, value_enum, value_name = "SCALE", help_heading = "Variable genes")]
     variable_by: Option<Scale>,
 
     /// Highly variable genes lie above this [default: quantile 0.9, share 0.4, epsilon 0.405]

@@ -51,6 +51,11 @@ impl Results<'_> {
                 "The means of {first} were divided by an offset of {}.{content}",
                 number(comparison.offset)
             ));
+            if comparison.withheld() > 0 {
+                report.text(format!(
+"{} calls pass the EFDR threshold but are withheld, because two samples of one population would give too \
+                     many like them.", count(comparison.withheld())));
+            }
             for test in &comparison.tests {
                 report.figure(figures::fold_changes(self.fits, *pair, comparison, test));
                 report.figure(figures::calibration([first, second], test));
@@ -74,9 +79,9 @@ impl Results<'_> {
         });
         let headings = ["Cells", "Sweeps per chain", "ESS reached", "Genes converged"].map(Column::number);
         let caption = format!(
-            "The ESS is the effective sample size that {} of genes reach for all their parameters. A gene is called only \
+            "The ESS is the effective sample size that {:.0}% of genes reach for all their parameters. A gene is called only \
              with half the target ESS and a split R-hat of at most {LARGEST_R_HAT}.",
-            percent(SHARE_AT_TARGET)
+            100.0 * SHARE_AT_TARGET
         );
         report.table(Table::new("Chains", [Column::text("Group")].into_iter().chain(headings), rows).caption(caption));
         for group in self.fits.groups.iter().take(MOST_PLOTTED) {

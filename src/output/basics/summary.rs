@@ -86,7 +86,7 @@ impl Results<'_> {
     pub fn filtered(&self) -> Option<String> {
         let (left_out, filters) = (&self.fits.labels.left_out, self.fits.labels.filters);
         let rare = format!(
-            "genes with under {} UMIs or seen in under {} of every group's cells",
+            "genes with under {} UMIs or seen in under {} (or two) of every group's cells",
             count(filters.min_gene_umis),
             percent(filters.min_gene_share)
         );
@@ -106,11 +106,11 @@ impl Results<'_> {
     pub fn sentences(&self) -> Vec<String> {
         let groups = self.fits.groups.iter().zip(&self.findings.within).map(|(group, within)| {
             format!(
-                "{}: {} cells; ESS {} for {} of {} genes; {} highly and {} lowly variable.",
+                "{}: {} cells; ESS {} for {:.0}% of {} genes; {} highly and {} lowly variable.",
                 group.record.name,
                 count(group.record.batches.len()),
                 count(group.ess_reached() as u64),
-                percent(SHARE_AT_TARGET),
+                100.0 * SHARE_AT_TARGET,
                 count(self.fits.labels.gene_ids.len()),
                 count(within.highly_variable.called.len()),
                 count(within.lowly_variable.called.len()),
@@ -122,7 +122,7 @@ impl Results<'_> {
                 let [up, down] = [0, 1].map(|group| count(test.count(Call::Up(group))));
                 format!("{} {up} and {down}", test_names(test.parameter).1)
             });
-            let withheld = match comparison.tests.iter().map(|test| test.count(Call::ExcludedChance)).sum::<usize>() {
+            let withheld = match comparison.withheld() {
                 0 => String::new(),
                 calls => format!(" Withheld as likely chance: {}.", count(calls)),
             };

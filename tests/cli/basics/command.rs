@@ -55,6 +55,15 @@ fn shuffled_labels_give_next_to_no_calls() {
 }
 
 #[test]
+fn counts_without_over_dispersion_converge_too() {
+    // Such counts press most genes against the lower limit of delta.
+    let sandbox = Sandbox::new();
+    sandbox.ok("simulate --cells 1000 --genes 700 --types 1 --depth 400 -o noise");
+    sandbox.ok("basics noise --ess 300 --max-sweeps 1000 -o out");
+    assert_eq!(sandbox.json("out/summary.json")["converged"], true);
+}
+
+#[test]
 fn the_seed_alone_decides_the_bytes() {
     let sandbox = Plates::draw(70, 40, 3).write();
     let files = |options: &str| {
@@ -213,6 +222,7 @@ fn what_cannot_be_fitted_is_refused_before_sampling() {
         ("--cell-metadata cells.tsv --group-by grop", "no column"),
         ("--model 2016 --variable-by epsilon", "no residual over-dispersion"),
         ("--prior-var-delta 2", "needs --model 2016"),
+        ("--include ERCC-*", "only spike-ins"),
         ("--hvg 90", "between 0 and 1"),
     ] {
         sandbox.refuses(&format!("basics plates {options} -o out"), &[message]);
