@@ -170,3 +170,44 @@ fn try_rises(problem: &Problem, genes: &mut Genes, trend: &Trend, rises: Vec<f64
 fn total_gain(of_genes: &[f64], from: &Trend, to: &Trend) -> f64 {
     of_genes.iter().sum::<f64>() + to.log_hyperprior(of_genes.len()) - from.log_hyperprior(of_genes.len())
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+
+    use super::*;
+    use crate::basics::sampler::Chain;
+    use crate::basics::{Anchors, Group, Model};
+
+    /// The other moves of a sweep hide a fault in these from whole-sampler calibration, so they are checked alone: if
+    /// they keep the posterior, they change no statistic of a posterior draw on average.
+    #[test]
+    fn the_moves_keep_the_posterior_also_at_the_limit_of_delta() {
+        let mut random = Random::seed_from_u64(1);
+        let mut count =
+            |gene: usize| random.sample(rand_distr::Poisson::new(1.4_f64.powi(gene as i32)).unwrap()) as u32;
+        let counts = ndarray::Array2::from_shape_fn((20, 24), |(_, gene)| count(gene));
+        let group = Group::from_dense(&counts, vec![0; 20], None);
+        let anchors = Anchors::estimate(&group, &Model::CURRENT);
+        let problem = Problem::new(&group, &Model::CURRENT, &anchors);
+        let mut chain = Chain::start(&problem, 1);
+        chain.warm_up(200, || ());
+        let statistics = |genes: &Genes, trend: &Trend| {
+            let heights = genes.current.log_delta.iter().map(|&log_delta| height(log_delta)).sum();
+            [trend.sigma2.ln(), dot(&trend.beta, &trend.beta) / trend.sigma2, trend.beta[0], heights]
+        };
+        let mut sums = [(0.0, 0.0); 4];
+        for _ in 0..2_000 {
+            chain.sweep();
+            let (genes, trend) = (&mut chain.genes, chain.trend.as_mut().unwrap());
+            genes.current.evaluate_prior(&problem, Some(trend));
+            let before = statistics(genes, trend);
+            (0..4).for_each(|_| chain.carry.update(&problem, genes, trend, &mut chain.random));
+            for ((sum, squares), (after, before)) in sums.iter_mut().zip(statistics(genes, trend).iter().zip(before)) {
+                (*sum, *squares) = (*sum + after - before, *squares + (after - before).powi(2));
+            }
+        }
+        let scores = sums.map(|(sum, squares)| sum / squares.sqrt());
+        assert!(scores.iter().all(|score| score.abs() < 4.0), "{scores:?}");
+    }
+}
