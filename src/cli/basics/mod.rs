@@ -14,6 +14,7 @@ use scddg::basics::{BasicsError, Design, Findings, Fits, Study, fit_groups};
 use scddg::counts::{Genes, Source, Strata, Survey};
 use scddg::output::Staging;
 use scddg::output::basics::{Results, is_saved_draws, read_draws, write_denoised, write_draws};
+use scddg::output::selection::Origin;
 use scddg::select::check_counts;
 use serde_json::json;
 
@@ -21,6 +22,7 @@ use self::fitting::FitOptions;
 use self::progress::SamplingProgress;
 use self::questions::QuestionOptions;
 use super::Context;
+use super::holding::earlier_plots;
 use super::options::{DataOptions, DesignOptions};
 use super::provenance::Provenance;
 use super::select::name_input;
@@ -68,7 +70,7 @@ Examples:
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let started = Instant::now();
-        let (fits, questions, provenance, staging, source) = match &self.from_draws {
+        let (fits, questions, provenance, staging, origin) = match &self.from_draws {
             Some(path) => {
                 let fits = read_draws(path)?;
                 let names: Vec<&str> = fits.groups.iter().map(|group| group.record.name.as_str()).collect();
@@ -77,7 +79,10 @@ impl Args {
                 provenance.parameters.insert("from_draws".to_owned(), json!(path.display().to_string()));
                 provenance.files.extend([path].into_iter().chain(&self.questions.test_genes).cloned());
                 let staging = Staging::new(&self.output, &provenance.files)?;
-                (fits, questions, provenance, staging, path.display().to_string())
+                let facts = vec![("Saved draws".to_owned(), path.display().to_string())];
+                let origin =
+                    Origin { name: "Saved draws".to_owned(), facts, parameters: provenance.parameters.clone() };
+                (fits, questions, provenance, staging, origin)
             }
             None => {
                 let (study, provenance) = context.console.watching(&self.data.meter, || self.read_study())?;
@@ -86,14 +91,15 @@ impl Args {
                 let names: Vec<&str> = study.groups.iter().map(|group| group.name.as_str()).collect();
                 let questions = self.questions.resolve(&names, &genes(&study.labels), &self.fit.model(), context)?;
                 let staging = Staging::new(&self.output, &provenance.files)?;
-                let source = provenance.read();
-                (self.fit_study(study, &staging, context)?, questions, provenance, staging, source)
+                let origin = provenance.origin();
+                (self.fit_study(study, &staging, context)?, questions, provenance, staging, origin)
             }
         };
         let findings = Findings::new(&fits, &questions)?;
         let results = Results { fits: &fits, questions: &questions, findings: &findings };
-        results.write(&staging, &source)?;
+        earlier_plots(&self.output).iter().try_for_each(|plot| staging.discard(plot))?;
         let mut summary = results.summary();
+        summary["plots"] = json!(results.write(&staging, &origin)?);
         summary["seconds"] = json!(started.elapsed().as_millis() as f64 / 1000.0);
         staging.write_json("summary.json", &provenance.summary("basics", summary))?;
         staging.commit()?;

@@ -15,6 +15,7 @@ pub use saved::{is_saved_draws, read_draws, write_draws};
 use super::{Staging, folder_names};
 use crate::Result;
 use crate::basics::{Findings, Fits, Parameter, Questions};
+use crate::output::selection::Origin;
 
 /// Everything that is written about a run.
 pub struct Results<'a> {
@@ -24,8 +25,8 @@ pub struct Results<'a> {
 }
 
 impl Results<'_> {
-    /// Writes the tables, the gene lists and the report, whose subtitle is `source`.
-    pub fn write(&self, staging: &Staging, source: &str) -> Result<()> {
+    /// Writes the tables, the gene lists and the report. Gives the names of the plots.
+    pub fn write(&self, staging: &Staging, origin: &Origin) -> Result<Vec<String>> {
         self.write_tables(staging)?;
         for (folder, within) in group_folders(self.fits).iter().zip(&self.findings.within) {
             for (name, genes) in
@@ -35,7 +36,9 @@ impl Results<'_> {
                 staging.write_lines(folder.join(name), ids)?;
             }
         }
-        staging.write_all("", self.report(source).files())
+        let files = self.report(origin).files();
+        let plots = files[1..].iter().map(|(name, _)| name.clone()).collect();
+        staging.write_all("", files).map(|()| plots)
     }
 }
 

@@ -4,13 +4,14 @@ use super::{Results, figures, test_names};
 use crate::basics::{Call, LARGEST_R_HAT, Parameter, SHARE_AT_TARGET};
 use crate::output::report::format::{count, number, percent};
 use crate::output::report::{Column, Report, Table};
+use crate::output::selection::Origin;
 
 /// More groups or comparisons than this get no plots, so that the page stays small.
 const MOST_PLOTTED: usize = 6;
 
 impl Results<'_> {
-    pub(super) fn report(&self, source: &str) -> Report {
-        let mut report = Report::new("Mean and variability (BASiCS)", format!("{source}; {}", self.variant()));
+    pub(super) fn report(&self, origin: &Origin) -> Report {
+        let mut report = Report::new("Mean and variability (BASiCS)", format!("{}: {}", origin.name, self.variant()));
         report
             .headline(count(self.fits.labels.gene_ids.len()), format!("genes fitted in {} cells", count(self.cells())));
         if let [(_, comparison)] = &self.findings.comparisons[..] {
@@ -35,6 +36,8 @@ impl Results<'_> {
         self.add_convergence(&mut report);
         report.heading("Genes");
         report.table(if self.findings.comparisons.is_empty() { self.variable_genes() } else { self.changed_genes() });
+        report.heading("How this was made");
+        report.facts("Data", origin.facts.iter().cloned());
         self.add_settings(&mut report);
         report
     }

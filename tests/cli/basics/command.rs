@@ -127,7 +127,8 @@ fn one_group_gives_variable_genes_shares_and_denoised_counts() {
         let count = f64::from(plates.counts.values[2 * row][3]);
         assert!((value * (log_nu + log_phi).exp() - count).abs() <= 0.04 * count, "row {row}");
     }
-    sandbox.ok("select plates --include out/highly_variable.txt");
+    sandbox.ok("subset plates --genes out/highly_variable.txt -o variable");
+    assert!(table(&sandbox, "variable/features.tsv.gz").header[0].starts_with('g'));
     sandbox.ok(&format!("basics plates {QUICK} -o out"));
     assert!(!sandbox.path("out/denoised_counts.tsv.gz").exists());
 }
@@ -181,6 +182,8 @@ fn every_pair_of_groups_is_compared_and_names_stay_text() {
     assert!(!sandbox.path("up").exists() && !sandbox.read("out/report.html").contains("<b>x"));
     assert_eq!(pairs("--from-draws out/draws.bin --reference ../up"), ["<b>x ../up", "z ../up"]);
     assert_eq!(pairs("--from-draws out/draws.bin --contrast z <b>x"), ["z <b>x"]);
+    let plots = fs::read_dir(sandbox.path("out/plots")).unwrap().count();
+    assert_eq!(plots, sandbox.json("out/summary.json")["plots"].as_array().unwrap().len(), "earlier plots are removed");
 }
 
 #[test]
