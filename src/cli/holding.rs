@@ -136,7 +136,7 @@ impl HoldingOptions {
 }
 
 /// The plots that an earlier run lists in its summary. Their names depend on its options, so this run may not replace them.
-fn earlier_plots(folder: &Path) -> Vec<PathBuf> {
+pub fn earlier_plots(folder: &Path) -> Vec<PathBuf> {
     let text = std::fs::read(folder.join("summary.json")).unwrap_or_default();
     let summary: serde_json::Value = serde_json::from_slice(&text).unwrap_or_default();
     let listed = summary["plots"].as_array().into_iter().flatten().filter_map(|name| name.as_str().map(PathBuf::from));

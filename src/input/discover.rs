@@ -1,29 +1,22 @@
-//! Finds the count matrices in a folder, by the names that their producers give them.
+//! Finds the data sets in a folder. Producers write one data set in several forms, and other files beside it.
 
 use std::path::{Path, PathBuf};
 
-use super::{mtx, store};
+use foldhash::HashSet;
+
+use super::naming::{extensions, file_name, name_words, sample_name, visible_children, without_extensions};
+use super::{store, table};
 use crate::{Error, Result};
 
 /// Deep enough for `outs/per_sample_outs/NAME/count/sample_filtered_feature_bc_matrix/` in a folder of runs.
 const MAX_DEPTH: usize = 6;
 const MAX_FILES: usize = 500_000;
-const EXTENSIONS: [&str; 13] =
-    ["gz", "mtx", "h5", "hdf5", "h5ad", "loom", "zarr", "zip", "tsv", "csv", "txt", "st", "tally"];
 /// The matrices that kb-python and STARsolo split one data set into.
 const PART_WORDS: [&str; 8] = ["spliced", "unspliced", "ambiguous", "mature", "nascent", "total", "cell", "nucleus"];
-/// Folders and files that producers write beside the counts, and that are not counts of genes.
-const NOT_COUNTS: [&str; 9] = [
-    "molecule_info",
-    "_tcc",
-    "probe_bc_matrix",
-    "peak_bc_matrix",
-    "tf_bc_matrix",
-    "_posterior",
-    "analysis.",
-    "cells.zarr",
-    "transcripts.zarr",
-];
+/// Parts of names that only producers write, for matrices that are not counts of genes in cells.
+const NOT_COUNTS: [&str; 5] = ["molecule_info", "cells_x_tcc", "probe_bc_matrix", "peak_bc_matrix", "tf_bc_matrix"];
+/// Tables of metrics lie beside a producer's matrices, and have fewer columns than this.
+const LEAST_COLUMNS_BESIDE_A_MATRIX: usize = 50;
 
 /// One data set.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,58 +32,110 @@ pub struct Found {
 pub fn data_sets(folder: &Path) -> Result<Vec<Found>> {
     let mut files = Vec::new();
     walk(folder, MAX_DEPTH, &mut files)?;
-    let relative = |path: &Path| path.strip_prefix(folder).unwrap_or(path).to_string_lossy().to_lowercase();
-    files.retain(|path| !NOT_COUNTS.iter().any(|word| file_name(path).to_lowercase().contains(word)));
-    let has_extension = |path: &Path, ends: &[&str]| extensions(path).iter().any(|end| ends.contains(&end.as_str()));
-    let is_mtx = |path: &Path| has_extension(path, &["mtx"]);
-    let is_container =
-        |path: &&PathBuf| is_mtx(path) || path.is_dir() || has_extension(path, &["h5", "hdf5", "h5ad", "loom"]);
-    let is_table = |path: &&PathBuf| has_extension(path, &["zip", "tsv", "csv", "txt", "st"]) && !is_annotation(path);
-    let mut matrices: Vec<&PathBuf> = files.iter().filter(is_container).collect();
-    if matrices.is_empty() {
-        matrices = files.iter().filter(is_table).collect();
-    }
-
-    let all: foldhash::HashSet<String> =
-        matrices.iter().map(|path| without_extensions(&relative(path)).to_owned()).collect();
-    let holders: foldhash::HashSet<String> =
-        matrices.iter().filter(|path| is_mtx(path)).filter_map(|path| Some(relative(path.parent()?))).collect();
-    let filtered_twin = |path: &Path| {
-        let name = without_extensions(&relative(path)).to_owned();
-        let twins =
-            [name.replace("unfiltered", "filtered"), name.replace("raw", "filtered"), format!("{name}_filtered")];
-        twins.into_iter().find(|twin| *twin != name && (all.contains(twin) || holders.contains(twin)))
+    let (mut matrices, others): (Vec<PathBuf>, Vec<PathBuf>) = files
+        .into_iter()
+        .partition(|path| path.is_dir() || has_extension(path, &["mtx", "h5", "hdf5", "h5ad", "loom"]));
+    matrices.retain(|path| !NOT_COUNTS.iter().any(|word| file_name(path).to_lowercase().contains(word)));
+    let (is_alone, known_samples) =
+        (matrices.is_empty(), matrices.iter().map(|path| sample_name(path)).collect::<HashSet<_>>());
+    let is_data_set = |path: &PathBuf| match () {
+        () if has_extension(path, &["zip"]) => {
+            is_alone || name_words(path).iter().any(|word| ["mex", "matrix"].contains(&word.as_str()))
+        }
+        () if has_extension(path, &["tsv", "csv", "txt", "st"]) => {
+            table::seems_to_hold_counts(path, if is_alone { 2 } else { LEAST_COLUMNS_BESIDE_A_MATRIX })
+        }
+        () => false,
     };
-    let is_superseded = |path: &Path| {
-        let name = relative(path);
-        let sibling = |file: &str| all.contains(&relative(&path.with_file_name(file)));
-        let starsolo_side_output = ["/sj/", "/velocyto/"].iter().any(|side| {
-            format!("/{name}").split_once(side).is_some_and(|(run, _)| {
-                holders.iter().any(|holder| format!("/{holder}").starts_with(&format!("{run}/gene")))
-            })
-        });
-        let kb_copy = |at: &Path| all.iter().any(|other| other.starts_with(&relative(&at.join("cells_x_genes"))));
-        let is_kb_copy = if is_mtx(path) {
-            path.parent().filter(|parent| parent.ends_with("cellranger")).and_then(Path::parent).is_some_and(kb_copy)
-        } else {
-            file_name(path).starts_with("adata.") && path.parent().is_some_and(kb_copy)
+    matrices.extend(others.into_iter().filter(|path| !known_samples.contains(&sample_name(path))).filter(is_data_set));
+
+    let listing = Listing::new(folder, &matrices);
+    let raw: Vec<(String, &PathBuf)> =
+        matrices.iter().filter_map(|path| Some((listing.filtered_twin(path)?, path))).collect();
+    let kept = matrices.iter().filter(|path| listing.filtered_twin(path).is_none() && !listing.is_by_product(path));
+    let found = kept.map(|path| {
+        let passed_over =
+            raw.iter().find(|(twin, _)| listing.key(path).starts_with(twin)).map(|(_, raw)| (*raw).clone());
+        Found { path: path.clone(), parts: Vec::new(), passed_over }
+    });
+    Ok(gather_parts(found.collect()))
+}
+
+fn has_extension(path: &Path, ends: &[&str]) -> bool {
+    extensions(path).iter().any(|end| ends.contains(&end.as_str()))
+}
+
+/// The matrices below a folder, by their [`Listing::key`].
+struct Listing<'a> {
+    folder: &'a Path,
+    paths: HashSet<&'a Path>,
+    keys: HashSet<String>,
+    /// The folders in or below which a MatrixMarket file lies.
+    holders: HashSet<String>,
+}
+
+impl<'a> Listing<'a> {
+    fn new(folder: &'a Path, matrices: &'a [PathBuf]) -> Self {
+        let mut listing = Self {
+            folder,
+            paths: matrices.iter().map(PathBuf::as_path).collect(),
+            keys: HashSet::default(),
+            holders: HashSet::default(),
         };
-        starsolo_side_output
-            || is_kb_copy
-            || ["uniqueandmult", "umidedup"].iter().any(|word| name.contains(word)) && sibling("matrix")
-            || name.ends_with(".gz") && matrices.contains(&&path.with_extension(""))
-            // Cell Ranger writes each matrix as a folder and as a file.
-            || !is_mtx(path) && holders.contains(without_extensions(&name))
-    };
-
-    let mut found: Vec<Found> = Vec::new();
-    let raw: Vec<(String, &PathBuf)> = matrices.iter().filter_map(|path| Some((filtered_twin(path)?, *path))).collect();
-    for &path in matrices.iter().filter(|path| filtered_twin(path).is_none() && !is_superseded(path)) {
-        let name = relative(path);
-        let passed_over = raw.iter().find(|(twin, _)| name.starts_with(twin)).map(|(_, raw)| (*raw).clone());
-        found.push(Found { path: path.clone(), parts: Vec::new(), passed_over });
+        listing.keys = matrices.iter().map(|path| listing.key(path)).collect();
+        let above =
+            matrices.iter().filter(|path| has_extension(path, &["mtx"])).flat_map(|path| path.ancestors().skip(1));
+        listing.holders = above.filter(|above| above.starts_with(folder)).map(|above| listing.key(above)).collect();
+        listing
     }
-    Ok(gather_parts(found))
+
+    /// The path below the folder, in lower case, with a slash in front and no extensions.
+    fn key(&self, path: &Path) -> String {
+        let parts = path.strip_prefix(self.folder).unwrap_or(path).iter();
+        without_extensions(&parts.map(|part| format!("/{}", part.to_string_lossy().to_lowercase())).collect::<String>())
+            .to_owned()
+    }
+
+    fn filtered_twin(&self, path: &Path) -> Option<String> {
+        let key = self.key(path);
+        let at_each = |word: &'static str| {
+            key.match_indices(word).map(|(at, word)| format!("{}filtered{}", &key[..at], &key[at + word.len()..]))
+        };
+        let mut twins = at_each("unfiltered").chain(at_each("raw")).chain([format!("{key}_filtered")]);
+        twins.find(|twin| self.keys.contains(twin) || self.holders.contains(twin))
+    }
+
+    /// Whether it is a second form of another matrix here, or a side result of the run that made one.
+    fn is_by_product(&self, path: &Path) -> bool {
+        let (key, is_mtx) = (self.key(path), has_extension(path, &["mtx"]));
+        let (parent, name) = key.rsplit_once('/').unwrap_or_default();
+        let has_key_from = |start: String| self.keys.iter().any(|other| other.starts_with(&start));
+        let run_above = |side: &str| key.split_once(side).map(|(run, _)| run);
+
+        let is_packed_copy =
+            path.extension().is_some_and(|end| end == "gz") && self.paths.contains(&*path.with_extension(""));
+        let is_cell_ranger_file =
+            !is_mtx && name.contains("_matri") && self.holders.contains(key.trim_end_matches("_h5"));
+        let is_multi_pool =
+            run_above("/multi/count/").is_some_and(|run| has_key_from(format!("{run}/per_sample_outs/")));
+        let is_analysis =
+            !is_mtx && (parent.contains("/analysis/") || parent.ends_with("/analysis")) && name == "analysis";
+        let is_starsolo_side =
+            ["/sj/", "/velocyto/"].into_iter().filter_map(run_above).any(|run| has_key_from(format!("{run}/gene")))
+                || ["uniqueandmult", "umidedup"].iter().any(|word| name.contains(word))
+                    && self.keys.contains(&format!("{parent}/matrix"));
+        let kb_run = if is_mtx { parent.strip_suffix("/cellranger") } else { (name == "adata").then_some(parent) };
+        let is_kb_copy = kb_run.is_some_and(|run| has_key_from(format!("{run}/cells_x_genes")));
+        let is_cellbender_posterior =
+            key.strip_suffix("_posterior").is_some_and(|run| self.keys.contains(&format!("{run}_filtered")));
+        is_packed_copy
+            || is_cell_ranger_file
+            || is_multi_pool
+            || is_analysis
+            || is_starsolo_side
+            || is_kb_copy
+            || is_cellbender_posterior
+    }
 }
 
 /// Joins files that differ only in a last word such as `spliced`, where they are all that their folder holds.
@@ -115,13 +160,6 @@ fn gather_parts(found: Vec<Found>) -> Vec<Found> {
         .collect()
 }
 
-fn is_annotation(path: &Path) -> bool {
-    let words = name_words(path);
-    let has = |any: &[&str]| words.iter().any(|word| any.contains(&word.as_str()));
-    has(&["metadata", "meta", "annotation", "annotations", "readme", "summary", "filelist", "samples", "spikes"])
-        || mtx::label_role(path).is_some() && !has(&["count", "counts", "matrix", "expression", "dge", "umi"])
-}
-
 /// Lists files before folders. A zarr store counts as a file.
 fn walk(folder: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<()> {
     let children = visible_children(folder).map_err(Error::reading(folder))?;
@@ -139,95 +177,4 @@ fn walk(folder: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<()> {
         Err(Error::Io { .. }) => Ok(()),
         outcome => outcome,
     })
-}
-
-pub(super) fn visible_children(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
-    let listing = std::fs::read_dir(if folder.as_os_str().is_empty() { Path::new(".") } else { folder })?;
-    let mut children = listing.map(|entry| Ok(folder.join(entry?.file_name()))).collect::<std::io::Result<Vec<_>>>()?;
-    children.retain(|path| !file_name(path).starts_with('.') && file_name(path) != "__MACOSX");
-    children.sort();
-    Ok(children)
-}
-
-pub(super) fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-fn without_extensions(mut name: &str) -> &str {
-    while let Some((stem, _)) =
-        name.rsplit_once('.').filter(|(_, end)| EXTENSIONS.contains(&end.to_lowercase().as_str()))
-    {
-        name = stem;
-    }
-    name
-}
-
-fn extensions(path: &Path) -> Vec<String> {
-    let name = file_name(path);
-    name[without_extensions(&name).len()..].split('.').map(str::to_lowercase).collect()
-}
-
-/// The lower-case words of a file's name, without its extensions.
-pub(super) fn name_words(path: &Path) -> Vec<String> {
-    let name = file_name(path).to_lowercase();
-    without_extensions(&name)
-        .split(|letter: char| !letter.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(String::from)
-        .collect()
-}
-
-/// What a user would call the data set at this path: the last part of it that no producer chose.
-pub fn sample_name(path: &Path) -> String {
-    const PRODUCERS_WORDS: [&str; 29] = [
-        "matrix",
-        "matrices",
-        "filtered",
-        "unfiltered",
-        "raw",
-        "feature",
-        "gene",
-        "genes",
-        "bc",
-        "h5",
-        "outs",
-        "out",
-        "count",
-        "counts",
-        "solo",
-        "genefull",
-        "cells",
-        "x",
-        "quants",
-        "mat",
-        "alevin",
-        "dge",
-        "sample",
-        "mex",
-        "molspercell",
-        "rsec",
-        "dbec",
-        "cell",
-        "adata",
-    ];
-    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let is_separator = |letter: char| matches!(letter, '_' | '.' | '-');
-    let is_genome_folder =
-        |part: &Path| part.parent().is_some_and(|parent| file_name(parent).ends_with("gene_bc_matrices"));
-    let own_name = |part: &Path| {
-        let name = file_name(part);
-        let mut rest = without_extensions(&name);
-        loop {
-            let (before, last) = rest.rsplit_once(is_separator).unwrap_or(("", rest));
-            if rest.is_empty() || !PRODUCERS_WORDS.contains(&last.to_lowercase().as_str()) {
-                return Some(rest.to_owned()).filter(|name| !name.is_empty());
-            }
-            rest = before;
-        }
-    };
-    absolute
-        .ancestors()
-        .filter(|part| !is_genome_folder(part))
-        .find_map(own_name)
-        .unwrap_or_else(|| "sample".to_owned())
 }

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::discover::{data_sets, file_name, sample_name};
+use super::discover::data_sets;
+use super::naming::{file_name, sample_name};
 use super::store::is_zarr;
 use super::text::Sheet;
 use crate::error::quoted;
@@ -45,7 +46,16 @@ pub fn find_samples(paths: &[PathBuf], results: &Path) -> Result<Vec<Sample>> {
         own_parts.retain(|part| namesakes.iter().any(|other| !other.contains(part)));
         own_parts.dedup();
         match own_parts.is_empty() && !namesakes.is_empty() {
-            true => file_name(path),
+            true => format!(
+                "{name}_{}",
+                path.ancestors()
+                    .map(file_name)
+                    .find(|part| !found
+                        .iter()
+                        .filter(|other| other.0 == *name)
+                        .all(|other| other.1.iter().any(|known| known == part.as_str())))
+                    .unwrap_or_default()
+            ),
             false => own_parts.iter().rev().chain([name]).map(String::as_str).collect::<Vec<_>>().join("_"),
         }
     });

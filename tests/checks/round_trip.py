@@ -37,7 +37,8 @@ def anndata_keeps_its_structure(out):
     ranked = pd.read_csv(out / "ranked.tsv", sep="\t", index_col="gene_id", float_precision="round_trip")
     kept = sc.read_h5ad(out / "kept.h5ad")
     expected = source[source.obs.is_singlet, ranked.selected[source.var_names].to_numpy()].copy()
-    same(kept.X, expected.X)
+    same(kept.X, expected.layers["spliced"])
+    same(kept.layers["original_X"], expected.X)
     for layer in ["spliced", "unspliced"]:
         same(kept.layers[layer], expected.layers[layer])
     np.testing.assert_array_equal(kept.obsm["X_umap"], expected.obsm["X_umap"])

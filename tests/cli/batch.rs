@@ -104,3 +104,48 @@ fn paths_with_one_name_are_told_apart() {
         ["a_liver/ddg-depth", "b_liver/ddg-depth", "lung/ddg-depth"]
     );
 }
+
+#[test]
+fn every_sample_is_found_once_whatever_its_name_and_form() {
+    let (sandbox, counts) = (Sandbox::new(), Counts::random(60, 60, 1));
+    let rows = counts.barcodes.iter().zip(&counts.values).map(|(barcode, row)| {
+        format!("{barcode}{}\n", row.iter().map(|count| format!(",{count}")).collect::<String>())
+    });
+    let table = format!(",{}\n{}", counts.ids.join(","), rows.collect::<String>());
+    for name in ["GSM1_T_cells", "GSM2_gene_KO", "GSM3_meta_LN"] {
+        sandbox.write(&format!("all/{name}.csv.gz"), gzip(&table));
+    }
+    sandbox.write(
+        "all/GSE1_metadata.csv",
+        format!("barcode,umis,in_tissue\n{},512,0\n", counts.barcodes.join(",512,0\n")),
+    );
+    let folders = [
+        "GSM4_TCC",
+        "v2/outs/filtered_gene_bc_matrices/hg19",
+        "star/Solo.out/Gene/filtered",
+        "star/Solo.out/GeneFull/filtered",
+        "pool/outs/per_sample_outs/donor1/count/sample_filtered_feature_bc_matrix",
+        "pool/outs/multi/count/raw_feature_bc_matrix",
+    ];
+    folders.iter().for_each(|folder| sandbox.write_10x(&format!("all/{folder}"), &counts));
+    for name in ["Brain_Posterior.h5", "v2/outs/filtered_gene_bc_matrices_h5.h5"] {
+        sandbox.write(&format!("all/{name}"), std::fs::read(crate::containers::fixture("v2.h5")).unwrap());
+    }
+    sandbox.ok("batch all -o out");
+    let mut samples = column(&sandbox, "out/samples.tsv", "sample");
+    samples.sort();
+    assert_eq!(
+        samples,
+        [
+            "Brain_Posterior",
+            "GSM1_T_cells",
+            "GSM2_gene_KO",
+            "GSM3_meta_LN",
+            "GSM4_TCC",
+            "GeneFull",
+            "donor1",
+            "star",
+            "v2"
+        ]
+    );
+}

@@ -185,3 +185,16 @@ fn an_unclear_table_is_refused_until_the_user_settles_it() {
     sandbox.write("table.csv", "gene,cell,count\nA,c1,2\nB,c1,3\nTotal,,5\n");
     sandbox.refuses("select table.csv", &["line 4", "no gene or no cell"]);
 }
+
+#[test]
+fn annotations_never_pass_for_cells_or_genes() {
+    let sandbox = Sandbox::new();
+    sandbox.write("long.csv", "cell_type,barcode,feature_type,gene,count\nT,c1,RNA,A,2\nT,c2,RNA,B,3\nT,c3,RNA,B,1\n");
+    sandbox.ok("select long.csv -o out");
+    assert_eq!(["n_cells", "n_genes"].map(|key| sandbox.json("out/summary.json")[key].as_u64().unwrap()), [3, 2]);
+    sandbox.write("wide.csv", "gene,position,AAACCCGGGTTT,AAACCCGGGTTA\nA,1200,0,3\nB,88000,2,0\n");
+    sandbox.refuses("select wide.csv", &["--skip 'position'"]);
+    sandbox.refuses("select wide.csv --skip position --orientation cells-by-genes", &["changed places"]);
+    sandbox
+        .refuses(&format!("select {} --orientation genes-by-cells", fixture("csr.h5ad")), &["always cells-by-genes"]);
+}

@@ -14,7 +14,6 @@ use std::path::{Path, PathBuf};
 use self::entries::MtxEntries;
 use self::header::Header;
 use self::labels::LabelFile;
-pub(super) use self::trio::role as label_role;
 use self::trio::{Trio, customary_rows};
 use super::text::Stream;
 use super::{About, Input, ReadOptions};
@@ -23,7 +22,7 @@ use crate::{Error, Result};
 
 /// Early STARsolo wrote no valid banner, so any leading comment will do, or a name that says so.
 pub fn recognises(path: &Path, head: &[u8]) -> bool {
-    head.trim_ascii_start().starts_with(b"%") || super::discover::file_name(path).to_lowercase().contains(".mtx")
+    head.trim_ascii_start().starts_with(b"%") || super::naming::file_name(path).to_lowercase().contains(".mtx")
 }
 
 pub fn open(mut stream: Stream, options: &ReadOptions) -> Result<Input> {

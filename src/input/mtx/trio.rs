@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::counts::Axis;
-use crate::input::discover::{file_name, name_words, visible_children};
+use crate::input::naming::{file_name, name_words, visible_children};
 
 /// Each list is in order of preference.
 const GENE_WORDS: &[&str] = &["features", "genes", "cols", "feature", "gene", "geneids", "genenames", "var"];
@@ -97,7 +97,7 @@ pub fn customary_rows(matrix: &Path, trio: &Trio) -> Axis {
 }
 
 /// The axis that a file's name says it labels, and how strongly that name is preferred (lower first).
-pub fn role(path: &Path) -> Option<(Axis, usize)> {
+fn role(path: &Path) -> Option<(Axis, usize)> {
     let name = file_name(path).to_lowercase();
     let name = name.trim_end_matches(".gz");
     // Expression Atlas puts the role in the extension.

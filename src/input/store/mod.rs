@@ -19,21 +19,33 @@ use std::path::Path;
 
 use self::node::Node;
 pub use self::zarr::is_zarr;
-use super::{Input, ReadOptions};
-use crate::Result;
+use super::{About, Input, ReadOptions};
 use crate::error::listed;
+use crate::{Error, Result};
 
 pub const HDF5_MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
+
+/// These formats fix their own orientation, which the user must not believe to have changed.
+fn checked(input: Input, options: &ReadOptions) -> Result<Input> {
+    let About { path, format, orientation, .. } = &input.about;
+    match options.rows.filter(|rows| !orientation.starts_with(rows.noun()) && !options.takes_any) {
+        Some(_) => Err(Error::file(
+            path,
+            format!("{format} is always {orientation}. Leave out --orientation, which is for text"),
+        )),
+        None => Ok(input),
+    }
+}
 
 pub fn open_hdf5(path: &Path, options: &ReadOptions) -> Result<Input> {
     let root = Node::root(path, hdf5::open(path)?);
     let has = |name: &str| root.child(name).exists();
     if has("obs") && has("var") {
-        anndata::open(&root, "AnnData h5ad", options)
+        checked(anndata::open(&root, "AnnData h5ad", options)?, options)
     } else if has("matrix") && (has("row_attrs") || has("col_attrs")) {
-        loom::open(&root, options)
+        checked(loom::open(&root, options)?, options)
     } else if tenx::recognises(&root) {
-        tenx::open(&root, options)
+        checked(tenx::open(&root, options)?, options)
     } else if has("umi") && (has("barcode_idx") || has("barcode")) {
         Err(root.error(
             "this is a per-molecule file (molecule_info.h5), not a count matrix. Give filtered_feature_bc_matrix.h5",
@@ -53,5 +65,5 @@ pub fn open_zarr(path: &Path, options: &ReadOptions) -> Result<Input> {
             root.error("this zarr store is not AnnData: it has no obs and var. Give the folder that holds them")
         );
     }
-    anndata::open(&root, "AnnData zarr", options)
+    checked(anndata::open(&root, "AnnData zarr", options)?, options)
 }

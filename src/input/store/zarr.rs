@@ -11,7 +11,7 @@ use zarrs::filesystem::FilesystemStore;
 use super::node::{Element, Kind, Outcome, Store, StoredArray};
 use super::numbers::{Bytes, Number};
 use crate::counts::Names;
-use crate::input::discover::{file_name, visible_children};
+use crate::input::naming::{file_name, visible_children};
 use crate::{Error, Result};
 
 pub fn is_zarr(path: &Path) -> bool {

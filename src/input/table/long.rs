@@ -7,7 +7,6 @@ use foldhash::HashMap;
 
 use super::Head;
 use super::fields::{content, take_field};
-use super::orientation::axis_of_heading;
 use crate::counts::{Axis, Buffer, Emit, Entries, Genes, Names, Order, PerThread, scan_threads};
 use crate::input::text::{Piece, Reopener, for_each_piece, header_word};
 use crate::input::value::Spelling;
@@ -29,8 +28,26 @@ const COUNT_COLUMNS: [&str; 11] = [
     "n",
 ];
 
+/// A column such as `cell_type` or `feature_type` must not pass for one of these.
 fn column_of(header: &[String], axis: Axis) -> Option<usize> {
-    header.iter().position(|name| axis_of_heading(name) == Some(axis))
+    let names: &[&str] = match axis {
+        Axis::Genes => &[
+            "geneid",
+            "ensemblid",
+            "featureid",
+            "gene",
+            "genes",
+            "bioproduct",
+            "feature",
+            "genename",
+            "genesymbol",
+            "symbol",
+        ],
+        Axis::Cells => {
+            &["cellid", "cellbarcode", "barcode", "barcodes", "cellindex", "cell", "cells", "cellname", "cb"]
+        }
+    };
+    names.iter().find_map(|known| header.iter().position(|name| header_word(name) == *known))
 }
 
 fn count_columns(header: &[String]) -> Vec<usize> {

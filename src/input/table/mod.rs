@@ -8,7 +8,10 @@ mod row;
 mod wide;
 mod wide_entries;
 
+use std::path::Path;
+
 use self::fields::fields;
+pub use self::orientation::are_barcodes;
 use super::text::{Reopener, Stream, guess_delimiter};
 use super::{GENE_EXPRESSION, Input, ReadOptions};
 use crate::counts::Factor;
@@ -36,6 +39,22 @@ pub fn open(mut stream: Stream, options: &ReadOptions) -> Result<Input> {
     };
     input.feature_types = Some(Factor::new(input.genes.ids.iter().map(kind)));
     Ok(input)
+}
+
+/// Judges a file among others by its first rows: counts are numbers, many of them zero.
+pub fn seems_to_hold_counts(path: &Path, least_columns: usize) -> bool {
+    let head = Stream::open(path, None).and_then(|mut stream| Ok(read_head(&mut stream).ok()));
+    // One that cannot even be opened is to be named as broken, not passed over.
+    let Ok(head) = head else { return least_columns <= 2 };
+    head.is_some_and(|(head, _)| {
+        let fields = || head.rows.iter().flat_map(|row| row.iter().skip(1).take(5000));
+        let numbers: Vec<f64> = fields().filter_map(|field| field.replace(',', ".").parse().ok()).collect();
+        let zeros = numbers.iter().filter(|&&number| number == 0.0).count();
+        long::recognises(&head)
+            || head.rows[0].len() > least_columns
+                && 5 * numbers.len() >= 4 * fields().count()
+                && 20 * zeros > numbers.len()
+    })
 }
 
 fn is_number(text: &str) -> bool {

@@ -19,11 +19,8 @@ pub fn find_rows(corner: &str, rows: &Names, columns: &Names, options: &ReadOpti
         (false, true) => Some(axis.other()),
         _ => None,
     };
-    let mostly = |names: &Names, test: &dyn Fn(&str) -> bool| {
-        2 * names.iter().take(1000).filter(|name| test(name)).count() > names.len().min(1000)
-    };
-    let by_own_signs = by_names(Axis::Cells, &|names| mostly(names, &is_barcode_like))
-        .or_else(|| by_names(Axis::Genes, &|names| mostly(names, &is_gene_id)))
+    let by_own_signs = by_names(Axis::Cells, &are_barcodes)
+        .or_else(|| by_names(Axis::Genes, &|names| mostly(names, is_gene_id)))
         .or_else(|| {
             by_names(Axis::Genes, &|names| {
                 names.iter().filter(|name| COMMON_GENES.iter().any(|gene| gene.eq_ignore_ascii_case(name))).count() >= 2
@@ -49,7 +46,15 @@ pub fn axis_of_heading(name: &str) -> Option<Axis> {
     }
 }
 
-fn is_barcode_like(name: &str) -> bool {
+fn mostly(names: &Names, test: fn(&str) -> bool) -> bool {
+    2 * names.iter().take(1000).filter(|name| test(name)).count() > names.len().min(1000)
+}
+
+pub fn are_barcodes(names: &Names) -> bool {
+    mostly(names, is_barcode_like)
+}
+
+pub fn is_barcode_like(name: &str) -> bool {
     name.split(|letter| !"ACGTN".contains(letter)).any(|bases| bases.len() >= 8)
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use super::fields::{content, take_field};
-use super::orientation::{axis_of_heading, find_rows};
+use super::orientation::{axis_of_heading, find_rows, is_barcode_like};
 use super::row::SKIPPED;
 use super::wide_entries::WideEntries;
 use super::{Head, is_number};
@@ -15,35 +15,27 @@ use crate::input::value::Spelling;
 use crate::input::{About, GENE_NAME_COLUMNS, Input, Lazy, ReadOptions};
 use crate::{Error, Result};
 
-/// Rows and columns that hold numbers, but not counts.
-const ANNOTATIONS: [&str; 26] = [
-    "chr",
-    "chrom",
-    "chromosome",
-    "start",
-    "end",
-    "strand",
-    "length",
-    "genelength",
-    "entrez",
-    "entrezid",
-    "total",
-    "sum",
-    "cluster",
-    "clusters",
-    "assignedcluster",
-    "seuratclusters",
-    "louvain",
-    "leiden",
-    "batch",
-    "label",
-    "celltype",
-    "ncounts",
-    "ngenes",
-    "numi",
-    "ncountrna",
-    "totalcounts",
-];
+/// Whether a row or column of this name holds numbers that are not counts.
+fn is_annotation(name: &str) -> bool {
+    const NAMES: &str = "chr chrom start end strand length genelength total sum cluster clusters assignedcluster louvain leiden batch label celltype numi ngene";
+    const STARTS: &str = "entrez chromosome startpos endpos transcriptlen seuratcluster ncount nfeature ngenes totalcount percentm percentr pctcount log1p umap tsne";
+    let word = header_word(name);
+    NAMES.split(' ').any(|known| word == known) || STARTS.split(' ').any(|start| word.starts_with(start))
+}
+
+/// The few names before or after a long list of barcodes.
+fn strays(names: &[&str]) -> Vec<String> {
+    let leading = names.iter().take_while(|name| !is_barcode_like(name)).count();
+    let trailing = names[leading..].iter().rev().take_while(|name| !is_barcode_like(name)).count();
+    let barcodes = &names[leading..names.len() - trailing];
+    let are_few = leading + trailing <= 12.min(barcodes.len()) && barcodes.iter().all(|name| is_barcode_like(name));
+    names[..leading]
+        .iter()
+        .chain(&names[names.len() - trailing..])
+        .filter(|_| are_few)
+        .map(ToString::to_string)
+        .collect()
+}
 
 impl Head {
     fn width(&self) -> usize {
@@ -152,28 +144,28 @@ fn check_annotations(
     row_names: &Names,
     is_skipped: impl Fn(&str) -> bool,
 ) -> Result<Vec<usize>> {
-    let is_annotation = |name: &str| name.len() <= 20 && ANNOTATIONS.contains(&header_word(name).as_str());
     let columns = || (label_fields..head.width()).filter(|&column| !is_skipped(head.heading(column)));
     let text_columns: Vec<usize> = columns().filter(|&column| head.is_text(column)).collect();
-    let mut doubtful =
-        columns().filter(|column| text_columns.binary_search(column).is_err()).map(|column| head.heading(column));
-    let odd_rows = row_names.iter().filter(|name| is_annotation(name) && !is_skipped(name));
+    let of_numbers: Vec<&str> = columns()
+        .filter(|column| text_columns.binary_search(column).is_err())
+        .map(|column| head.heading(column))
+        .collect();
+    let rows: Vec<&str> = row_names.iter().filter(|name| !is_skipped(name)).collect();
+    let stray_names = [strays(&of_numbers), strays(&rows)].concat();
+    let is_odd =
+        |name: &&str| stray_names.iter().any(|stray| stray == name) || !is_barcode_like(name) && is_annotation(name);
     let problem = if 2 * text_columns.len() >= head.width() - label_fields {
         "it is a table of text, not of counts. Give the count matrix".to_owned()
     } else if let Some(&column) = text_columns.first().filter(|_| label_fields == 0) {
         format!("the names of its rows must come first. Move the column {} there", quoted(head.heading(column)))
-    } else if head.header.is_some() && doubtful.clone().any(str::is_empty) {
+    } else if head.header.is_some() && of_numbers.contains(&"") {
         "a column has no name. Name it, or remove it if it does not hold counts".to_owned()
-    } else if doubtful.any(is_annotation) || odd_rows.clone().next().is_some() {
-        let odd: Vec<&str> = columns()
-            .map(|column| head.heading(column))
-            .filter(|name| is_annotation(name))
-            .chain(odd_rows)
-            .take(10)
-            .collect();
+    } else if of_numbers.iter().chain(&rows).any(is_odd) {
+        let odd: Vec<&str> =
+            columns().map(|column| head.heading(column)).chain(rows.iter().copied()).filter(is_odd).take(12).collect();
         format!(
             "it has annotations among its counts: {}. Leave them out with --skip '{}'",
-            listed(odd.iter().map(quoted), 10),
+            listed(odd.iter().map(quoted), 12),
             odd.join(",")
         )
     } else {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::input::discover::visible_children;
+use crate::input::naming::visible_children;
 use crate::input::{Dataset, Member, Shard};
 
 /// Positions count from 0 among the input's cells, and a pair is a start and an end that is not included.

@@ -1,100 +1,27 @@
-//! `ddg subset`: write the chosen genes and cells for the next tool.
+//! Copies the chosen genes and cells of a data set, and as much else as the output can hold.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use scddg::counts::{Column, Filtered, Renumbering, SortedByCell, Values, cell_depths};
+use scddg::counts::{Column, Filtered, Renumbering, SortedByCell, Values};
 use scddg::input::{Dataset, GENE_EXPRESSION, GeneList, Lazy, Member};
 use scddg::output::h5ad::{Frame, H5adWriter};
-use scddg::output::report::format::count;
 use scddg::output::{Staging, mex};
 
-use super::Context;
-use super::options::{DataOptions, DesignOptions};
-use super::provenance::Provenance;
+use crate::cli::provenance::Provenance;
 
-/// Write the chosen genes and cells as an .h5ad file or a 10x folder
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
-pub struct Args {
-    /// The count matrix; several are pooled
-    #[arg(value_name = "INPUT", required = true)]
-    inputs: Vec<PathBuf>,
+const ORIGINAL_X: &str = "original_X";
 
-    /// The genes to keep: a list of ids or names, or ranked.tsv, whose statistics then go to var [default: all]
-    #[arg(long, value_name = "FILE")]
-    genes: Option<PathBuf>,
-
-    /// A file that ends in .h5ad, or a folder for matrix.mtx.gz and its labels
-    #[arg(long, short, value_name = "OUT")]
-    output: PathBuf,
-
-    /// Keep every gene, and only mark the listed ones as highly_variable (.h5ad)
-    #[arg(long, requires = "genes", alias = "keep-all-genes")]
-    annotate_only: bool,
-
-    #[command(flatten)]
-    data: DataOptions,
-}
-
-const EXAMPLES: &str = "\
-Examples:
-  ddg subset data.h5ad --genes results/ranked.tsv -o selected.h5ad
-  ddg subset data.h5ad --genes results/ranked.tsv --annotate-only -o annotated.h5ad
-  ddg subset filtered_feature_bc_matrix.h5 --genes results/selected.txt -o for_seurat";
-
-impl Args {
-    pub fn run(self, context: &Context) -> Result<()> {
-        let extension = self.output.extension().map(|end| end.to_string_lossy().to_lowercase()).unwrap_or_default();
-        let is_h5ad = extension == "h5ad";
-        if ["h5", "loom", "zarr", "mtx", "gz", "csv", "tsv", "rds", "zip"].contains(&extension.as_str()) {
-            super::usage_error(format_args!(
-                "subset does not write .{extension}: name an .h5ad file, or a folder for 10x files"
-            ));
-        } else if self.annotate_only && !is_h5ad {
-            super::usage_error("a 10x folder has no place for annotations: name an .h5ad file with -o");
-        }
-        context
-            .console
-            .watching(&self.data.meter, || {
-                let mut dataset = self.data.open(&self.inputs)?;
-                if self.data.min_umis > 0 {
-                    dataset.keep_deep_cells(&cell_depths(&*dataset.source)?, self.data.min_umis);
-                }
-                let list =
-                    self.genes.as_deref().map(|path| GeneList::read(path, dataset.source.genes())).transpose()?;
-                let mut provenance = Provenance::of(&dataset, &self.data, &DesignOptions::default());
-                provenance.files.extend(self.genes.clone());
-                provenance.notes.extend(list.as_ref().and_then(GeneList::note));
-                let subset = Subset::new(&dataset, list.as_ref(), self.annotate_only)?;
-                let lost = if is_h5ad {
-                    subset.write_h5ad(&self.output, &provenance.files)
-                } else {
-                    subset.write_10x(&self.output, &provenance.files)
-                }?;
-                let (genes, cells) = (count(subset.genes.len()), count(dataset.kept_cells.len()));
-                Ok((provenance, lost, format!("Wrote {genes} genes in {cells} cells to {}.", self.output.display())))
-            })
-            .map(|(provenance, lost, written)| {
-                provenance.tell(&context.console);
-                context.console.say(written);
-                if !lost.is_empty() {
-                    context.console.say(format_args!("Not carried over: {}.", lost.join(", ")));
-                }
-            })
-    }
-}
-
-struct Subset<'a> {
+pub struct Subset<'a> {
     dataset: &'a Dataset,
     list: Option<&'a GeneList>,
     /// Among the data set's genes, in their order.
-    genes: Vec<u32>,
+    pub genes: Vec<u32>,
     is_listed: Vec<bool>,
 }
 
 impl<'a> Subset<'a> {
-    fn new(dataset: &'a Dataset, list: Option<&'a GeneList>, keeps_unlisted: bool) -> Result<Self> {
+    pub fn new(dataset: &'a Dataset, list: Option<&'a GeneList>, keeps_unlisted: bool) -> Result<Self> {
         let mut is_listed = vec![list.is_none(); dataset.candidates.len()];
         list.iter()
             .flat_map(|list| &list.genes)
@@ -142,7 +69,7 @@ impl<'a> Subset<'a> {
     }
 
     /// Returns what was not carried over.
-    fn write_10x(&self, folder: &Path, inputs: &[PathBuf]) -> Result<Vec<String>> {
+    pub fn write_10x(&self, folder: &Path, inputs: &[PathBuf]) -> Result<Vec<String>> {
         let (counts, in_file, staging) = (self.counts()?, self.genes_in_file(), Staging::new(folder, inputs)?);
         let feature_type = |gene: usize| {
             self.first().feature_types.as_ref().map_or(GENE_EXPRESSION, |types| types.value(in_file[gene] as usize))
@@ -158,8 +85,8 @@ impl<'a> Subset<'a> {
             .collect())
     }
 
-    /// Returns what was not carried over.
-    fn write_h5ad(&self, path: &Path, inputs: &[PathBuf]) -> Result<Vec<String>> {
+    /// Returns what was not carried over. With `counts_become_x`, a stored X that is not those counts becomes a layer.
+    pub fn write_h5ad(&self, path: &Path, provenance: &mut Provenance, counts_become_x: bool) -> Result<Vec<String>> {
         let (dataset, first, in_file) = (self.dataset, self.first(), self.genes_in_file());
         let is_alone = dataset.members.len() == 1;
         let mut lost = self.extras(is_alone);
@@ -176,24 +103,38 @@ impl<'a> Subset<'a> {
         let genes = dataset.source.genes().pick(&self.genes);
         let gene_columns = self.gene_columns(&genes, &in_file, &mut lost);
 
-        let (staging, name) = Staging::for_file(path, inputs)?;
+        let (staging, name) = Staging::for_file(path, &provenance.files)?;
         let (obs, var) = (
             Frame { index: dataset.source.barcodes(), columns: &cell_columns },
             Frame { index: &genes.ids, columns: &gene_columns },
         );
         let writer = H5adWriter::create(&staging.path_for(name)?, path, &obs, &var)?;
         let layers: &[Lazy<_>] = if is_alone { &first.extras.layers } else { &[] };
-        if layers.iter().all(|layer| layer.name != "X") {
+        let (has_x, matrix) =
+            (layers.iter().any(|layer| layer.name == "X"), first.about.matrix.as_deref().unwrap_or("X"));
+        let replaces_x = has_x && (counts_become_x && matrix != "X" || provenance.parameters["round"] == true);
+        if replaces_x || !has_x {
             writer.write_matrix("X", &self.counts()?, false)?;
         }
-        for lazy in layers {
+        if replaces_x {
+            provenance
+                .notes
+                .push(format!("X now holds the counts of {matrix}, and the layer {ORIGINAL_X} what X held."));
+        } else if has_x && matrix != "X" {
+            provenance.notes.push(format!("X is copied as it is; the counts stay in the layer {matrix}."));
+        }
+        for lazy in layers.iter().filter(|layer| !replaces_x || layer.name != ORIGINAL_X) {
             let (layer, cells) = (lazy.load()?, &dataset.kept_cells);
             let renumbering = Renumbering::new((&in_file, first.about.features), (cells, first.about.barcodes));
             let wanted = cells[0] as usize..cells[cells.len() - 1] as usize + 1;
             let sorted = SortedByCell::new(cells.len(), |keep| {
                 layer.entries.read(wanted, &|_, block| keep(renumbering.apply(block)))
             })?;
-            writer.write_matrix(&lazy.name, &sorted, layer.is_float)?;
+            writer.write_matrix(
+                if replaces_x && lazy.name == "X" { ORIGINAL_X } else { &lazy.name },
+                &sorted,
+                layer.is_float,
+            )?;
         }
         let rows: Vec<usize> = dataset.kept_cells.iter().map(|&cell| cell as usize).collect();
         for embedding in first.extras.embeddings.iter().filter(|_| is_alone) {
