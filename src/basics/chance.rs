@@ -153,7 +153,7 @@ mod tests {
         assert_eq!(kept(3, 3.0), (0, 3));
         let (wrong, right) = kept(190, 2.0);
         assert!(right == 190 && (8..=10).contains(&wrong), "{wrong}");
-        // With this many true calls, the 40 false ones are within the target and nothing is withheld.
-        assert_eq!(kept(2_000, 2.0), (40, 2_000));
+        // A call needs 2.07 sds, which 38 unchanged genes reach. With this many true calls, none is withheld.
+        assert_eq!(kept(2_000, 2.0), (38, 2_000));
     }
 }
