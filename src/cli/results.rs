@@ -7,7 +7,7 @@ use std::time::Instant;
 use rayon::prelude::*;
 use scddg::Result;
 use scddg::counts::Tally;
-use scddg::output::comparison::{Comparison, Figures, Part, Set};
+use scddg::output::comparison::{self, Comparison, Figures, Part, Set};
 use scddg::output::report::format::count;
 use scddg::output::selection::{PLOT_NAMES, Ranked};
 use scddg::output::{Staging, folder_names, multiqc, ranked, xlsx};
@@ -85,12 +85,7 @@ impl Results {
             let methods: Vec<_> = self.settings.methods.iter().map(|method| method.name()).collect();
             staging.write_json("summary.json", &self.provenance.summary("select", json!({ "methods": methods })))?;
         }
-        if parts.len() > 1 || self.is_grouped() {
-            // An earlier run's, which would pass for this one's.
-            ["ranked.tsv", "selected.txt", "ranked.xlsx", "report.html"]
-                .iter()
-                .try_for_each(|name| staging.discard(name))?;
-        }
+        discard_earlier(staging, Path::new(""), 3)?;
         Ok(parts)
     }
 
@@ -117,11 +112,10 @@ impl Results {
         let write_tables = || {
             let table = ranked::table(genes, &tally, ranking);
             staging.write_table(folder.join("ranked.tsv"), &table)?;
-            let workbook = folder.join("ranked.xlsx");
             if options.xlsx {
-                staging.write(workbook, |out| xlsx::write(&table, out))
+                staging.write(folder.join("ranked.xlsx"), |out| xlsx::write(&table, out))
             } else {
-                staging.discard(workbook)
+                Ok(())
             }
         };
         let (tables, report) = rayon::join(write_tables, || self.write_report(staging, folder, group, ranking, &tally));
@@ -154,7 +148,6 @@ impl Results {
         }
         let curves = Curves::of(ranking, self.selection.batches(group), tally);
         let report = Ranked { genes: &self.selection.census.genes, tally, ranking, curves }.report(&origin);
-        PLOT_NAMES.iter().try_for_each(|name| staging.discard(folder.join(format!("plots/{name}.svg"))))?;
         staging.write_all(folder, report.files())
     }
 
@@ -208,6 +201,33 @@ impl Results {
             }
         }
     }
+}
+
+/// An earlier selection's files would pass for this one's. Its `summary.json` says which folders it had.
+fn discard_earlier(staging: &Staging, folder: &Path, depth: usize) -> Result<()> {
+    const FILES: [&str; 9] = [
+        "ranked.tsv",
+        "ranked.xlsx",
+        "selected.txt",
+        "report.html",
+        "summary.json",
+        "samples.tsv",
+        "consensus.tsv",
+        "membership.tsv",
+        "ddg_mqc.json",
+    ];
+    let text = std::fs::read(staging.folder().join(folder).join("summary.json")).unwrap_or_default();
+    let summary: serde_json::Value = serde_json::from_slice(&text).unwrap_or_default();
+    if summary["command"] != "select" || depth == 0 {
+        return Ok(());
+    }
+    let plots = PLOT_NAMES.iter().chain(&comparison::PLOT_NAMES).map(|name| format!("plots/{name}.svg"));
+    FILES.map(String::from).into_iter().chain(plots).try_for_each(|name| staging.discard(folder.join(name)))?;
+    let groups = summary["groups"].as_object().into_iter().flat_map(|groups| groups.values());
+    let below = groups.chain(summary["methods"].as_array().into_iter().flatten()).filter_map(|name| name.as_str());
+    below
+        .filter(|name| Path::new(name).file_name() == Some(name.as_ref()))
+        .try_for_each(|name| discard_earlier(staging, &folder.join(name), depth - 1))
 }
 
 /// Where the files of one of the methods go.

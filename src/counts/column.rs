@@ -74,7 +74,7 @@ impl Column {
         Factor::new((0..self.len()).map(|item| self.text(item)).collect::<Names>().iter())
     }
 
-    /// Text that is all numbers, as numbers. `007` stays text.
+    /// Text that is all numbers, as numbers. `007` stays text, and so do labels such as `1.1` beside `1.10`.
     pub fn with_inferred_type(self) -> Self {
         let Values::Text(texts) = &self.values else { return self };
         let is_padded = |text: &str| text.len() > 1 && text.starts_with('0') && !text.starts_with("0.");
@@ -84,7 +84,9 @@ impl Column {
             () => (texts.iter().map(|text| text.parse().ok()).collect::<Option<_>>().map(Values::Integers))
                 .or_else(|| texts.iter().map(float).collect::<Option<_>>().map(Values::Floats)),
         };
-        values.map_or(self, Self::from)
+        let inferred = values.map(Self::from);
+        let labels = |column: &Self| column.to_factor().levels.len();
+        inferred.filter(|inferred| labels(inferred) == labels(&self)).unwrap_or(self)
     }
 
     pub fn pick(&self, positions: &[u32]) -> Self {

@@ -129,14 +129,16 @@ impl Dataset {
     }
 
     /// Values named for one column are alternatives; all columns must agree.
-    fn passing(&self, choice: &Choice) -> Result<Vec<bool>> {
+    fn passing(&mut self, choice: &Choice) -> Result<Vec<bool>> {
         let mut passes = vec![true; self.kept_cells.len()];
         let mut conditions = choice.conditions.clone();
         conditions.sort();
         for alternatives in conditions.chunk_by(|a, b| a.column == b.column && a.is_negated == b.is_negated) {
             let column = self.factor(&alternatives[0].column)?;
-            let named =
-                alternatives.iter().map(|condition| condition.named_levels(&column)).collect::<Result<Vec<_>>>()?;
+            let named = alternatives
+                .iter()
+                .map(|condition| condition.named_levels(&column, &mut self.notes))
+                .collect::<Result<Vec<_>>>()?;
             for (passes, &code) in passes.iter_mut().zip(&column.codes) {
                 *passes &= named.iter().any(|levels| levels[code as usize]) != alternatives[0].is_negated;
             }

@@ -13,10 +13,20 @@ const MAX_DEPTH: usize = 6;
 const MAX_FILES: usize = 500_000;
 /// The matrices that kb-python and STARsolo split one data set into.
 const PART_WORDS: [&str; 8] = ["spliced", "unspliced", "ambiguous", "mature", "nascent", "total", "cell", "nucleus"];
-/// Parts of names that only producers write, for matrices that are not counts of genes in cells.
-const NOT_COUNTS: [&str; 5] = ["molecule_info", "cells_x_tcc", "probe_bc_matrix", "peak_bc_matrix", "tf_bc_matrix"];
+/// Parts of names that only producers write, for files that are not counts of genes in cells.
+const NOT_COUNTS: [&str; 9] = [
+    "molecule_info",
+    "feature_slice",
+    "per_barcode_metrics",
+    "tissue_positions",
+    "differential_expression.csv",
+    "cells_x_tcc",
+    "probe_bc_matrix",
+    "peak_bc_matrix",
+    "tf_bc_matrix",
+];
 /// Tables of metrics lie beside a producer's matrices, and have fewer columns than this.
-const LEAST_COLUMNS_BESIDE_A_MATRIX: usize = 50;
+const LEAST_COLUMNS_BESIDE_A_MATRIX: usize = 10;
 
 /// One data set.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,10 +42,10 @@ pub struct Found {
 pub fn data_sets(folder: &Path) -> Result<Vec<Found>> {
     let mut files = Vec::new();
     walk(folder, MAX_DEPTH, &mut files)?;
+    files.retain(|path| !NOT_COUNTS.iter().any(|word| file_name(path).to_lowercase().contains(word)));
     let (mut matrices, others): (Vec<PathBuf>, Vec<PathBuf>) = files
         .into_iter()
         .partition(|path| path.is_dir() || has_extension(path, &["mtx", "h5", "hdf5", "h5ad", "loom"]));
-    matrices.retain(|path| !NOT_COUNTS.iter().any(|word| file_name(path).to_lowercase().contains(word)));
     let (is_alone, known_samples) =
         (matrices.is_empty(), matrices.iter().map(|path| sample_name(path)).collect::<HashSet<_>>());
     let is_data_set = |path: &PathBuf| match () {

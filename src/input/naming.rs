@@ -33,7 +33,8 @@ pub fn extensions(path: &Path) -> Vec<String> {
 
 /// The lower-case words of a file's name, without its extensions.
 pub fn name_words(path: &Path) -> Vec<String> {
-    let name = file_name(path).to_lowercase();
+    let glued = ["matrix", "barcodes", "features"];
+    let name = glued.iter().fold(file_name(path).to_lowercase(), |name, word| name.replace(word, &format!("_{word}")));
     without_extensions(&name)
         .split(|letter: char| !letter.is_alphanumeric())
         .filter(|word| !word.is_empty())

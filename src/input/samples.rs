@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::discover::data_sets;
-use super::naming::{file_name, sample_name};
+use super::naming::{extensions, file_name, sample_name};
 use super::store::is_zarr;
 use super::text::Sheet;
 use crate::error::quoted;
@@ -20,7 +20,15 @@ pub struct Sample {
 pub fn find_samples(paths: &[PathBuf], results: &Path) -> Result<Vec<Sample>> {
     let results = results.canonicalize().ok();
     let mut found = Vec::new();
-    for path in paths {
+    // A shell's `*` brings each matrix's label files along.
+    let is_labels = |path: &&PathBuf| {
+        paths.len() > 1
+            && super::mtx::label_role(path).is_some()
+            && path.is_file()
+            && !super::table::seems_to_hold_counts(path, 2)
+            && extensions(path).iter().any(|end| ["tsv", "csv", "txt"].contains(&end.as_str()))
+    };
+    for path in paths.iter().filter(|path| !is_labels(path)) {
         let mut sets = if path.is_dir() && !is_zarr(path) { data_sets(path).unwrap_or_default() } else { Vec::new() };
         let own_results =
             results.as_ref().filter(|results| path.canonicalize().is_ok_and(|path| !path.starts_with(results)));
@@ -73,8 +81,10 @@ pub fn read_sample_sheet(sheet_path: &Path) -> Result<Vec<Sample>> {
         ["path", "input", "matrix", "file", "folder", "directory", "dir", "counts", "filepath"];
     let names_a_column = |field: &str| PATH_COLUMNS.contains(&super::text::header_word(field).as_str());
     let is_path = |field: &str| !field.is_empty() && resolve(field).exists();
-    let table = Sheet::read(sheet_path)?
-        .into_table(|sheet, row| sheet.row(row).any(is_path) && !sheet.row(row).any(names_a_column))?;
+    let table = Sheet::read(sheet_path)?.into_table(|sheet, row| {
+        sheet.row(row).any(|field| is_path(field) || !field.contains(' ') && field.contains(['/', '\\', '.']))
+            && !sheet.row(row).any(names_a_column)
+    })?;
     let holding_paths = || (0..table.columns.len()).rev().find(|&column| table.values(column).any(is_path));
     let paths = table.find(&PATH_COLUMNS).or_else(holding_paths).map_or_else(|| table.require(&PATH_COLUMNS), Ok)?;
     let is_bare = table.columns.iter().all(String::is_empty);
@@ -82,7 +92,9 @@ pub fn read_sample_sheet(sheet_path: &Path) -> Result<Vec<Sample>> {
     let metadata = table.find(&["cellmetadata", "metadata"]);
 
     let (mut samples, mut lines) = (Vec::new(), foldhash::HashMap::default());
-    for row in (0..table.len()).filter(|&row| !table.field(row, 0).starts_with('#')) {
+    for row in (0..table.len())
+        .filter(|&row| !table.field(row, 0).starts_with("# ") && !table.field(row, paths).starts_with('#'))
+    {
         let field =
             |column: Option<usize>| column.map(|column| table.field(row, column)).filter(|field| !field.is_empty());
         let refuse = |problem: String| Error::line(sheet_path, table.line(row), problem);

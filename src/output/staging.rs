@@ -128,6 +128,12 @@ impl Staging {
                     return Err(Error::writing(&self.folder.join(name))(cause));
                 }
             }
+            // This removes only the folders that have become empty.
+            let emptied =
+                moves.iter().filter(|(_, _, to)| to.starts_with(&old)).flat_map(|(name, ..)| name.ancestors().skip(1));
+            emptied
+                .filter(|above| above.file_name().is_some())
+                .for_each(|above| drop(fs::remove_dir(self.folder.join(above))));
             Ok(())
         })
     }

@@ -48,6 +48,9 @@ fn each_sample_of_a_geo_folder_is_selected_alone() {
     }
     sandbox.ok("batch geo --threads 1 -o again");
     assert_eq!(sandbox.read("again/consensus.tsv"), sandbox.read("out/consensus.tsv"));
+    sandbox
+        .ok("batch geo/GSM1_day1_barcodes.tsv.gz geo/GSM1_day1_features.tsv.gz geo/GSM1_day1_matrix.mtx.gz -o starred");
+    assert_eq!(column(&sandbox, "starred/samples.tsv", "sample"), ["GSM1_day1"]);
 }
 
 #[test]

@@ -42,11 +42,16 @@ fn metadata_is_joined_as_excel_r_and_pandas_save_it() {
             rows(&|cell, barcode, kind| format!("{cell}; {kind} ;{barcode}\r\n"))
         )
         .into(),
+        format!(
+            "Run 3, sorted\nbarcode,cell_type,n,\n{}",
+            rows(&|cell, barcode, kind| format!("{barcode},\"{kind}\",1,{}\n", if cell == 9 { "check" } else { "" }))
+        )
+        .into(),
         workbook.save_to_buffer().unwrap(),
     ];
     for (number, form) in forms.iter().enumerate() {
         sandbox.write("cells", form);
-        for condition in ["cell_type=T, naive", "cell_type!=b,nk"] {
+        for condition in ["cell_type=T, naive", "cell_type!=b,nk,doublet"] {
             assert!(
                 sandbox.ok(&format!("select in --cell-metadata cells --where '{condition}'")).0 == expected,
                 "form {number}"
@@ -94,7 +99,11 @@ fn genes_are_left_out_before_the_correction() {
     let (sandbox, counts) = with_counts();
     let without = table_of(&sandbox, &counts.genes((0..40).filter(|gene| ![0, 5].contains(gene))));
     sandbox.write("list.csv", "Genes to drop\r\n\r\nSymbol\r\nmt-co1\r\nENSG00000000005.2\r\nABSENT\r\n");
-    for rules in ["mitochondrial,ribosomal", "^MT- --exclude RP[LS]*", "MT-CO1,Rpl3", "list.csv"] {
+    sandbox.write("typed.txt", "MT-CO1, Rpl3\nRpl3\n");
+    sandbox.write("marked.csv", "gene,selected\nMT-CO1,yes\nG1,no\nRpl3,T\n");
+    for rules in
+        ["typed.txt", "marked.csv", "mitochondrial,ribosomal", "^MT- --exclude RP[LS]*", "MT-CO1,Rpl3", "list.csv"]
+    {
         assert_eq!(sandbox.ok(&format!("select in --exclude {rules}")).0, without, "{rules}");
     }
     assert!(sandbox.ok("select in --exclude list.csv").1.contains("ABSENT"));

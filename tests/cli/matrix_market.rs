@@ -177,6 +177,7 @@ fn label_files_are_read_as_users_save_them() {
         features.replace('\n', "\r\n\r\n").into_bytes(),
         features.replace('\n', "\r").to_lowercase().replace("ensg", "ENSG").replace("\tg", "\tG").into(),
         utf16,
+        format!("Kennung\tSymbol\tArt\n{features}").into(),
         format!("Genes of run 3\n\nGene ID;Symbol;Type\n{}", features.replace('\t', ";")).into(),
         format!(
             "\"\",\"V1\",\"V2\"\n{}",

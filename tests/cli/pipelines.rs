@@ -41,6 +41,13 @@ fn a_rerun_leaves_no_table_of_another_layout() {
     let sandbox = with_results();
     sandbox.ok("select in --method ddg,ddg-depth -o out");
     assert!(!sandbox.path("out/ranked.tsv").exists() && sandbox.path("out/ddg-depth/ranked.tsv").exists());
+    sandbox.write("out/ddg/notes.txt", "the user's own");
+    sandbox.ok("select in --group-by input -o out");
+    sandbox.ok("select in -o out");
+    assert_eq!(
+        ["ddg-depth", "in", "samples.tsv", "ddg/notes.txt"].map(|name| sandbox.path("out").join(name).exists()),
+        [false, false, false, true]
+    );
 }
 
 #[test]

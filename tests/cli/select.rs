@@ -97,6 +97,7 @@ fn bad_usage_exits_with_2() {
         "--top 0",
         "--threads 0",
         "--where kind",
+        "--where n>=5",
         "--group-by kind",
         "--method x",
     ] {

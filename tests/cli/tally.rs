@@ -100,3 +100,13 @@ fn a_version_1_file_opens_whole() {
         );
     }
 }
+
+#[test]
+fn two_inputs_with_one_name_are_not_one_batch() {
+    let sandbox = Sandbox::new();
+    for (seed, run) in (0..).zip(["a", "b"]) {
+        sandbox.write_10x(&format!("{run}/s1"), &Counts::random(30, 50, seed));
+        sandbox.ok(&format!("tally {run}/s1 --batch-by input -o {run}.tally"));
+    }
+    sandbox.refuses("select a.tally b.tally", &["both called s1"]);
+}

@@ -8,7 +8,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use anyhow::{Result, bail};
 use scddg::error::listed;
-use scddg::input::{Sample, find_samples, read_sample_sheet};
+use scddg::input::{Sample, data_sets, find_samples, read_sample_sheet};
 use scddg::output::comparison::{Comparison, Part, Set};
 use scddg::output::report::format::count;
 use scddg::output::{Staging, folder_names};
@@ -67,6 +67,11 @@ impl Ballot<'_> {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
+        if self.options.output.sample_name.is_some() {
+            super::usage_error(
+                "batch names each sample by its path: give other names in a --sheet, not with --sample-name",
+            );
+        }
         let mut samples = self.sheet.as_deref().map(read_sample_sheet).transpose()?.unwrap_or_default();
         samples.extend(find_samples(&self.inputs, &self.output)?);
         let settings = self.options.settings();
@@ -158,7 +163,9 @@ impl Args {
         options.data.meter = Default::default();
         options.data.cell_metadata = sample.cell_metadata.clone().or(options.data.cell_metadata);
         options.output.sample_name = Some(sample.name.clone());
-        let request = format!("{} {:?} {options:?}", env!("CARGO_PKG_VERSION"), sample.path);
+        // A filtered matrix may have appeared beside the raw one.
+        let found = data_sets(&sample.path).ok();
+        let request = format!("{} {:?} {found:?} {options:?}", env!("CARGO_PKG_VERSION"), sample.path);
         if let Some(parts) = self.resume.then(|| Stamp::recall(folder, &request, ballot)).flatten() {
             return Ok((parts, true));
         }

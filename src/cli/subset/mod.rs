@@ -30,7 +30,7 @@ pub struct Args {
     #[arg(long, short, value_name = "OUT")]
     output: PathBuf,
 
-    /// Keep every gene, and only mark the listed ones as highly_variable (.h5ad)
+    /// Keep every gene that is read (see --feature-type), and only mark the listed ones as highly_variable (.h5ad)
     #[arg(long, requires = "genes", alias = "keep-all-genes")]
     annotate_only: bool,
 

@@ -28,6 +28,11 @@ impl FromStr for Condition {
     fn from_str(text: &str) -> Result<Self, String> {
         let (column, values) = text.split_once('=').ok_or("write it as COLUMN=VALUE or COLUMN!=VALUE")?;
         let (column, is_negated) = column.strip_suffix('!').map_or((column, false), |column| (column, true));
+        if column.trim_end().ends_with(['<', '>', '~']) {
+            return Err(
+                "only = and != are known. For depth use --min-umis; else list the cells with --cells".to_owned()
+            );
+        }
         let values = values.strip_prefix('=').unwrap_or(values);
         Ok(Self { column: column.trim().to_owned(), is_negated, values: values.trim().to_owned() })
     }
@@ -54,8 +59,8 @@ impl TryFrom<String> for Condition {
 }
 
 impl Condition {
-    /// Whether each level of the column is named. A value that no cell has is an error, since it is most likely mistyped.
-    pub(in crate::input) fn named_levels(&self, column: &Factor) -> Result<Vec<bool>> {
+    /// Whether each level of the column is named. A value that no cell has adds to `notes`; keeping none is an error.
+    pub(in crate::input) fn named_levels(&self, column: &Factor, notes: &mut Vec<String>) -> Result<Vec<bool>> {
         let same_number = |a: &str, b: &str| a.parse::<f64>().is_ok_and(|a| b.parse() == Ok(a));
         let levels_of = |value: &str| -> Vec<usize> {
             let all =
@@ -69,17 +74,20 @@ impl Condition {
         };
         // A cell type's name may hold a comma.
         let is_one_value = !levels_of(&self.values).is_empty();
-        let mut named = vec![false; column.levels.len()];
+        let (mut named, mut absent) = (vec![false; column.levels.len()], Vec::new());
         for value in self.values.split(|letter| letter == ',' && !is_one_value).map(str::trim) {
             let levels = levels_of(value);
-            if levels.is_empty() {
-                let known = listed(column.levels.iter().map(quoted), 20);
-                return Err(Error::Mismatch(format!(
-                    "--where {self}: no cell has the value {}. The column holds {known}",
-                    quoted(value)
-                )));
-            }
+            absent.extend(levels.is_empty().then(|| quoted(value)));
             levels.into_iter().for_each(|level| named[level] = true);
+        }
+        if !absent.is_empty() {
+            let known = listed(column.levels.iter().map(quoted), 20);
+            let problem =
+                format!("--where {self}: no cell has the value {}. The column holds {known}", absent.join(" or "));
+            if !self.is_negated && !named.contains(&true) {
+                return Err(Error::Mismatch(problem));
+            }
+            notes.push(format!("{problem}."));
         }
         Ok(named)
     }
@@ -145,7 +153,7 @@ impl<'a> BarcodeIndex<'a> {
 
 /// The cells that a file lists, in ascending order. Every one must be in the matrix.
 pub fn listed_cells(path: &Path, index: &BarcodeIndex) -> Result<Vec<u32>> {
-    let list = List::read(path, |barcode| index.knows(barcode))?;
+    let list = List::read(path, |barcode| index.cells.get(barcode).map(|cell| cell.unwrap_or(u32::MAX)))?;
     let (mut cells, mut unknown) = (Vec::new(), Vec::new());
     for (row, barcode) in list.items() {
         match index.find(barcode, path, list.table.line(row))? {

@@ -94,10 +94,13 @@ impl GeneList {
     }
 
     fn read_any(path: &Path, index: &GeneIndex) -> Result<Self> {
-        let list = List::read(path, |item| !index.find(item).is_empty())?;
-        let selected = list.table.find(&["selected", "highlyvariable"]);
+        let list = List::read(path, |item| index.find(item).first().copied())?;
+        let selected = list.table.find(&["selected", "highlyvariable", "nselected"]);
         let is_selected = |row| {
-            selected.is_none_or(|column| ["true", "1"].contains(&list.table.field(row, column).to_lowercase().as_str()))
+            selected.is_none_or(|column| {
+                !["false", "f", "no", "n", "0", "na", ""]
+                    .contains(&list.table.field(row, column).to_lowercase().as_str())
+            })
         };
         let name_column = list.table.find(&["genename"]).filter(|&column| column != list.column);
         let (mut genes, mut unknown, mut row_of_gene) = (Vec::new(), Vec::new(), vec![None; index.genes.len()]);
@@ -151,11 +154,9 @@ fn matching(genes: &Genes, rule: &str, notes: &mut Vec<String>) -> Result<Vec<u3
         notes.extend(list.note());
         return Ok(list.genes);
     }
-    if rule.contains(['^', '$', '|', '\\', '+']) || rule.contains(".*") {
-        return matching_pattern(genes, rule, rule, notes);
-    }
     let (index, mut found) = (GeneIndex::new(genes), Vec::new());
-    for item in rule.split(',').map(str::trim).filter(|item| !item.is_empty()) {
+    for item in rule.split(|letter| letter == ',' && !rule.contains('{')).map(str::trim).filter(|item| !item.is_empty())
+    {
         // BCR is a gene too, so a class in capitals yields to it.
         let class = class_of(item)
             .or_else(|| class_of(&item.to_lowercase()).filter(|_| item != "BCR" && index.find(item).is_empty()));
@@ -168,6 +169,8 @@ fn matching(genes: &Genes, rule: &str, notes: &mut Vec<String>) -> Result<Vec<u3
             found.extend(matching_pattern(genes, item, &format!("^(.+_)?({pattern})$"), notes)?);
         } else if !index.find(item).is_empty() {
             found.extend(index.find(item));
+        } else if item.contains(['^', '$', '|', '\\', '+']) || item.contains(".*") {
+            found.extend(matching_pattern(genes, item, item, notes)?);
         } else if item.contains(['*', '?', '[']) {
             let pattern = regex_lite::escape(item)
                 .replace(r"\*", ".*")
@@ -235,5 +238,6 @@ mod tests {
         assert_eq!(matched("MT-*", names), "MT-CO1");
         assert_eq!(matched("RP[LS]?,cd4", names), "RPL3 RPS6 CD4");
         assert_eq!(matched("^mt-|40$", names), "MT-CO1 CD40");
+        assert_eq!(matched("mito,^CD", names), "MT-CO1 CD4 CD40");
     }
 }

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use crate::Result;
 use crate::input::text::{Sheet, Table, is_header_word};
-use crate::{Error, Result};
 
 /// The items of a list, and the table that they stand in.
 pub struct List {
@@ -12,16 +12,22 @@ pub struct List {
 }
 
 impl List {
-    /// Takes the column in which `is_known` knows most items, and leaves out titles and a header above it.
-    pub fn read(path: &Path, is_known: impl Fn(&str) -> bool) -> Result<Self> {
-        let mut sheet = Sheet::read(path)?;
-        if sheet.is_empty() {
-            return Err(Error::file(path, "the list is empty"));
-        }
-        if sheet.len() == 1 && sheet.row(0).all(|field| !field.is_empty()) {
+    /// Takes the column in which `find` knows most items, and leaves out titles and a header above it.
+    pub fn read(path: &Path, find: impl Fn(&str) -> Option<u32>) -> Result<Self> {
+        let (mut sheet, is_known) = (Sheet::read(path)?, |item: &str| find(item).is_some());
+        // The fields of a table's row name one thing. Items that were typed several to a line name several.
+        let names_several = |&row: &usize| {
+            let known: foldhash::HashSet<u32> =
+                sheet.row(row).filter(|item| item.parse::<f64>().is_err()).filter_map(&find).collect();
+            known.len() > 1 && 2 * known.len() > sheet.row(row).len()
+        };
+        let rows = sheet.len().min(100);
+        if rows == 1 && sheet.row(0).all(|field| !field.is_empty())
+            || rows > 0 && 2 * (0..rows).filter(names_several).count() >= rows
+        {
             sheet = sheet.into_one_column();
         }
-        let column = best_column(&sheet, &is_known);
+        let column = if sheet.is_empty() { 0 } else { best_column(&sheet, is_known) };
         let is_above = |&row: &usize| {
             let item = sheet.field(row, column);
             let is_heading = item.is_empty()

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::counts::{Column, Factor, Genes, Names, Values};
+use crate::input::table::{is_barcode_like, is_gene_id};
 use crate::input::text::{Sheet, Table, is_header_word};
 use crate::input::{GENE_NAME_COLUMNS, Lazy, is_feature_type};
 
@@ -34,7 +35,15 @@ impl LabelFile {
                 || first.starts_with('#')
                 || first.contains(' ')
                 || first.starts_with("sep=");
+            // No word is known for it, but it is not of the kind that all the labels are.
+            let is_odd = |kind: fn(&str) -> bool| {
+                !kind(first)
+                    && !first.contains(|letter: char| letter.is_ascii_digit())
+                    && (extra..self.0.len()).take(200).all(|row| kind(self.0.field(row, 0)))
+            };
             self.is_header(row)
+                || is_odd(is_barcode_like)
+                || is_odd(is_gene_id)
                 || is_title
                 || self.0.row(row).all(|field| matches!(field, "" | "x" | "0" | "1" | "V1" | "V2" | "V3"))
         };

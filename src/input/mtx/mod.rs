@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use self::entries::MtxEntries;
 use self::header::Header;
 use self::labels::LabelFile;
+pub(super) use self::trio::role as label_role;
 use self::trio::{Trio, customary_rows};
 use super::text::Stream;
 use super::{About, Input, ReadOptions};

@@ -92,12 +92,13 @@ pub fn customary_rows(matrix: &Path, trio: &Trio) -> Axis {
     let named =
         |path: Option<&Path>, part: &str| path.is_some_and(|path| file_name(path).to_lowercase().contains(part));
     let cells_first = ["cells_x_", "quants_mat"].iter().any(|part| named(Some(matrix), part))
-        || [".genes.txt", "all_genes"].iter().any(|part| named(trio.genes.as_deref(), part));
+        || named(trio.genes.as_deref(), "all_genes")
+        || trio.genes.as_ref().is_some_and(|path| file_name(path).ends_with(".genes.txt"));
     if cells_first { Axis::Cells } else { Axis::Genes }
 }
 
 /// The axis that a file's name says it labels, and how strongly that name is preferred (lower first).
-fn role(path: &Path) -> Option<(Axis, usize)> {
+pub fn role(path: &Path) -> Option<(Axis, usize)> {
     let name = file_name(path).to_lowercase();
     let name = name.trim_end_matches(".gz");
     // Expression Atlas puts the role in the extension.
@@ -115,7 +116,10 @@ fn role(path: &Path) -> Option<(Axis, usize)> {
         (R_GENE_WORDS, Axis::Genes),
         (R_CELL_WORDS, Axis::Cells),
     ];
-    name_words(path).iter().rev().find_map(|word| {
+    let mut words = name_words(path);
+    // A sample may be called T_cells.
+    words.sort_by_key(|word| ["features", "genes", "barcodes"].contains(&word.as_str()));
+    words.iter().rev().find_map(|word| {
         lists.iter().find_map(|(words, axis)| Some((*axis, words.iter().position(|known| known == word)?)))
     })
 }

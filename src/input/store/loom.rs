@@ -21,7 +21,7 @@ pub fn open(root: &Node, options: &ReadOptions) -> Result<Input> {
     // These names are only a convention.
     let rows = Frame::of_loom(
         &root.child("row_attrs"),
-        &["accession", "varnames", "ensemblids", "geneid", "gene", "genenames"],
+        &["accession", "varnames", "ensemblids", "geneid", "gene", "genenames", "genename", "genesymbol", "symbol"],
         genes,
     )?;
     let columns =

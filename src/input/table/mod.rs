@@ -11,8 +11,8 @@ mod wide_entries;
 use std::path::Path;
 
 use self::fields::fields;
-pub use self::orientation::are_barcodes;
-use super::text::{Reopener, Stream, guess_delimiter};
+pub use self::orientation::{are_barcodes, is_barcode_like, is_gene_id};
+use super::text::{Reopener, Stream, guess_delimiter, is_header_word};
 use super::{GENE_EXPRESSION, Input, ReadOptions};
 use crate::counts::Factor;
 use crate::{Error, Result};
@@ -43,15 +43,17 @@ pub fn open(mut stream: Stream, options: &ReadOptions) -> Result<Input> {
 
 /// Judges a file among others by its first rows: counts are numbers, many of them zero.
 pub fn seems_to_hold_counts(path: &Path, least_columns: usize) -> bool {
-    let head = Stream::open(path, None).and_then(|mut stream| Ok(read_head(&mut stream).ok()));
+    let head = Stream::open(path, None).map(|mut stream| read_head(&mut stream).ok());
     // One that cannot even be opened is to be named as broken, not passed over.
     let Ok(head) = head else { return least_columns <= 2 };
     head.is_some_and(|(head, _)| {
         let fields = || head.rows.iter().flat_map(|row| row.iter().skip(1).take(5000));
         let numbers: Vec<f64> = fields().filter_map(|field| field.replace(',', ".").parse().ok()).collect();
         let zeros = numbers.iter().filter(|&&number| number == 0.0).count();
+        let is_result = head.header.as_ref().is_some_and(|header| header[0] == "rank" || header[0] == "sample");
         long::recognises(&head)
-            || head.rows[0].len() > least_columns
+            || !is_result
+                && head.rows[0].len() > least_columns
                 && 5 * numbers.len() >= 4 * fields().count()
                 && 20 * zeros > numbers.len()
     })
@@ -97,6 +99,7 @@ fn read_head(stream: &mut Stream) -> Result<(Head, u64)> {
         let distinct: foldhash::HashSet<&String> = row[1..].iter().collect();
         row.len() == width
             && !row[0].is_empty()
+            && !is_header_word(&row[0])
             && row[1..].iter().all(|field| is_number(field))
             && distinct.len() < width - 1
     };

@@ -58,7 +58,7 @@ pub fn is_barcode_like(name: &str) -> bool {
     name.split(|letter| !"ACGTN".contains(letter)).any(|bases| bases.len() >= 8)
 }
 
-fn is_gene_id(name: &str) -> bool {
+pub fn is_gene_id(name: &str) -> bool {
     ["ENS", "ERCC-", "FBgn", "WBGene"].iter().any(|start| name.starts_with(start))
         && name.contains(|letter: char| letter.is_ascii_digit())
 }

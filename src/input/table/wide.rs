@@ -17,7 +17,7 @@ use crate::{Error, Result};
 
 /// Whether a row or column of this name holds numbers that are not counts.
 fn is_annotation(name: &str) -> bool {
-    const NAMES: &str = "chr chrom start end strand length genelength total sum cluster clusters assignedcluster louvain leiden batch label celltype numi ngene";
+    const NAMES: &str = "chr chrom start end strand length genelength total sum cluster clusters assignedcluster louvain leiden batch label celltype numi ngene sample day time donor condition group plate replicate";
     const STARTS: &str = "entrez chromosome startpos endpos transcriptlen seuratcluster ncount nfeature ngenes totalcount percentm percentr pctcount log1p umap tsne";
     let word = header_word(name);
     NAMES.split(' ').any(|known| word == known) || STARTS.split(' ').any(|start| word.starts_with(start))
@@ -46,15 +46,11 @@ impl Head {
         self.header.as_ref().map_or("", |header| &header[column])
     }
 
-    /// Whether the first rows have words in this column, and never a number.
+    /// Whether the first rows have mostly words in this column. A gene may be called nan, or have become a date.
     fn is_text(&self, column: usize) -> bool {
-        let mut fields = self
-            .rows
-            .iter()
-            .filter_map(|row| row.get(column))
-            .filter(|field| !["", "NA"].contains(&field.as_str()))
-            .peekable();
-        fields.peek().is_some() && fields.all(|field| !is_number(&field.replace(',', ".")))
+        let fields =
+            self.rows.iter().filter_map(|row| row.get(column)).filter(|field| !["", "NA"].contains(&field.as_str()));
+        4 * fields.clone().filter(|field| !is_number(&field.replace(',', "."))).count() > 3 * fields.count()
     }
 }
 

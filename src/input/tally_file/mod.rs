@@ -78,6 +78,15 @@ impl Tallied {
                         cell + 1
                     )));
                 }
+                let is_by_input = ["group_by", "batch_by"]
+                    .iter()
+                    .any(|name| sum.parameters.get(*name).is_some_and(|column| column == "input"));
+                if is_by_input && portion.name == earlier.name && portion.fingerprint != earlier.fingerprint {
+                    let (name, origin) = (&portion.name, origin.display());
+                    return Err(refuse(format!(
+                        "it and {origin} come from different inputs that are both called {name}, so their cells would be taken together. Rename one, and tally it again"
+                    )));
+                }
                 // --where may itself divide one range of cells into shards.
                 if portion.conditions != earlier.conditions
                     && (&portion.fingerprint, portion.shard) != (&earlier.fingerprint, earlier.shard)
