@@ -10,7 +10,7 @@ use std::time::Instant;
 use scddg::basics::{Design, Filters, Model, Parameter, Sampling, Study, fit_groups};
 use scddg::counts::Source;
 use scddg::input::{Choice, Dataset, ReadOptions, read_spikes};
-use scddg::stats::chain::median;
+use scddg::stats::sample::median;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();

@@ -3,7 +3,7 @@
 use super::model::Centres;
 use super::size_factors::pooled_size_factors;
 use super::{Group, Model};
-use crate::stats::chain::{mean_and_variance, quantile, range};
+use crate::stats::sample::{mean_and_variance, quantile, range};
 
 #[derive(Clone, Debug)]
 pub struct Anchors {

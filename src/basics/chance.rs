@@ -10,7 +10,8 @@ use statrs::distribution::{ContinuousCDF, Normal};
 use statrs::function::gamma::digamma;
 
 use super::{Group, Model, Parameter, Posterior};
-use crate::stats::chain::{Summary, mean_and_variance};
+use crate::stats::chain::Summary;
+use crate::stats::sample::mean_and_variance;
 
 /// The variance of a Student-t with 5 degrees of freedom, over its squared scale.
 const T_VARIANCE: f64 = 5.0 / 3.0;

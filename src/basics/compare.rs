@@ -12,7 +12,8 @@ use super::evidence::{Calibration, Evidence};
 use super::offset::{ContentRatio, OffsetRule, content_ratio, paired_draws};
 use super::posterior::Posterior;
 use super::vector::exponentials;
-use crate::stats::chain::{autoregressive_ess, median};
+use crate::stats::chain::autoregressive_ess;
+use crate::stats::sample::median;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Rules {

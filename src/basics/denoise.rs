@@ -4,7 +4,7 @@ use sprs::CsVecView;
 
 use super::draws::{Draws, Parameter};
 use super::vector::{exponentials, vectorised};
-use crate::stats::chain::median;
+use crate::stats::sample::median;
 
 /// Rates are averaged over at most this many evenly spaced draws, since each costs a pass over the dense matrix.
 const RATE_DRAWS: usize = 500;

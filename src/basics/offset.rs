@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::draws::{Draws, Parameter, Value};
 use super::vector::exponentials;
-use crate::stats::chain::{median, middle, quantile};
+use crate::stats::sample::{median, middle, quantile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]

@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 
 use super::Group;
-use crate::stats::chain::{dot, median};
+use crate::stats::sample::{dot, median};
 
 /// The weight of the equations that tie each factor to the cell's total, which make the solution unique.
 const RIDGE: f64 = 1e-6;

@@ -8,7 +8,7 @@ use super::draws::{Draws, Parameter, Value};
 use super::evidence::{Calibration, Evidence};
 use super::offset::{across_rows, median_of_exponentials};
 use super::vector::exponentials;
-use crate::stats::chain::{median, quantile};
+use crate::stats::sample::{median, quantile};
 
 /// Posterior medians of the shares of a gene's variance. Shot noise is the remainder.
 #[derive(Clone, Copy, Debug, PartialEq)]

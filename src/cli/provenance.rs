@@ -83,8 +83,17 @@ impl Provenance {
             (dropped.cells_under_min_umis, "cells under --min-umis"),
         ];
         let all = features.chain(others.map(|(number, what)| (number, what.to_owned())));
-        let parts: Vec<String> =
-            all.filter(|part| part.0 > 0).map(|(number, what)| format!("{} {what}", count(number))).collect();
+        let parts: Vec<String> = all
+            .filter(|part| part.0 > 0)
+            .map(|(number, what)| {
+                let what = if number == 1 {
+                    what.replacen("genes", "gene", 1).replacen("cells", "cell", 1).replacen("features", "feature", 1)
+                } else {
+                    what
+                };
+                format!("{} {what}", count(number))
+            })
+            .collect();
         (!parts.is_empty()).then(|| parts.join(", "))
     }
 

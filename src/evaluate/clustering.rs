@@ -7,7 +7,7 @@ use super::agreement::adjusted_rand_index;
 use super::louvain::Graph;
 use super::neighbors::Neighbors;
 use crate::Result;
-use crate::stats::quantile::quantile;
+use crate::stats::sample::quantile_of;
 
 /// The space in which cells are clustered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, clap::ValueEnum)]
@@ -69,17 +69,17 @@ impl Clustering {
     pub fn best(&self) -> [f64; 3] {
         let best = |runs: &[Run]| runs.iter().map(|run| run.ari).fold(f64::NAN, f64::max);
         let bests: Vec<f64> = self.runs.chunk_by(|a, b| a.seed == b.seed).map(best).collect();
-        [0.0, 0.5, 1.0].map(|share| quantile(bests.iter().copied(), share))
+        [0.0, 0.5, 1.0].map(|share| quantile_of(bests.iter().copied(), share))
     }
 
     /// The median index of all runs. Unlike the best, it does not use the labels to choose a resolution.
     pub fn median(&self) -> f64 {
-        quantile(self.runs.iter().map(|run| run.ari), 0.5)
+        quantile_of(self.runs.iter().map(|run| run.ari), 0.5)
     }
 
     /// The median index over seeds at one resolution.
     pub fn median_at(&self, resolution: f64) -> f64 {
-        quantile(self.runs.iter().filter(|run| run.resolution == resolution).map(|run| run.ari), 0.5)
+        quantile_of(self.runs.iter().filter(|run| run.resolution == resolution).map(|run| run.ari), 0.5)
     }
 }
 

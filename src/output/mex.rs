@@ -60,6 +60,7 @@ fn write_entries(matrix: &dyn CellOrdered, out: &mut dyn Write) -> io::Result<()
     Ok(())
 }
 
-fn gzip(text: &[u8]) -> Vec<u8> {
+/// One member of a gzip file.
+pub(super) fn gzip(text: &[u8]) -> Vec<u8> {
     sirocco::compress(Format::Gzip, Level::new(4), text)
 }

@@ -5,7 +5,7 @@ use super::{Staging, Table};
 use crate::Result;
 use crate::counts::Genes;
 use crate::evaluate::{GeneProfile, Labels, Modules, Spread};
-use crate::stats::quantile::quantile;
+use crate::stats::sample::quantile_of;
 
 /// The report draws the first so many modules, and the largest so many labels.
 const MOST_DRAWN: usize = 14;
@@ -95,8 +95,8 @@ impl ModuleResults<'_> {
             vec![
                 format::count(module + 1),
                 format::count(genes.len()),
-                format::number(quantile(genes.iter().map(|(_, profile)| profile.mean), 0.5)),
-                format::percent(quantile(genes.iter().map(|(_, profile)| self.detected_share(profile)), 0.5)),
+                format::number(quantile_of(genes.iter().map(|(_, profile)| profile.mean), 0.5)),
+                format::percent(quantile_of(genes.iter().map(|(_, profile)| self.detected_share(profile)), 0.5)),
                 format::percent(self.modules.umis.row(module).sum() as f64 / all_umis),
                 genes.iter().take(6).map(|gene| gene.0).collect::<Vec<_>>().join(", "),
             ]

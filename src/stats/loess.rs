@@ -3,6 +3,8 @@
 //! The curve is fitted at a few vertices and interpolated between them (Cleveland and Grosse 1991). A fit at every
 //! point gives slightly different values, enough to change which genes Seurat selects.
 
+use super::sample::dot;
+
 /// A range of points is split while it holds more than this share of a neighbourhood.
 const CELL: f64 = 0.2;
 /// How far the outer vertices lie beyond the data, as a share of its range.
@@ -122,10 +124,6 @@ fn fit_at(ties: &[Tie], x: f64, radius: f64) -> Vertex {
     }
     let [value, slope, _] = least_squares(design, &response);
     Vertex { x, value, slope }
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 /// The least-squares coefficients; of several, the shortest once the columns have unit length, as in R.

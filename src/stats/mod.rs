@@ -9,6 +9,6 @@ pub mod loess;
 pub mod normal;
 pub mod occupancy;
 mod quadrature;
-pub mod quantile;
 mod roots;
 pub mod saddlepoint;
+pub mod sample;

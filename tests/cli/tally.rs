@@ -55,7 +55,11 @@ fn cells_are_never_counted_twice() {
     sandbox.refuses("select a a", &["counts cell 1 of in"]);
     sandbox.refuses("select a b", &["counts cell 200 of in"]);
     sandbox.refuses("select a in", &["counts cell 1 of in"]);
-    sandbox.refuses("select a same", &["same counts as a"]);
+    sandbox.refuses("select a same", &["counts cell 1 of copy"]);
+    sandbox.refuses("select b same", &["counts cell 200 of copy"]);
+    sandbox.write("in/barcodes.tsv", sandbox.read("in/barcodes.tsv").replace("-1", "-2"));
+    sandbox.ok("tally in --shard 1/2 -o renamed");
+    sandbox.refuses("select a renamed", &["same counts as a"]);
 }
 
 #[test]

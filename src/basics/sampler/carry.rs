@@ -16,7 +16,7 @@ use super::trend::{Cholesky, Coefficients, Design, Trend};
 use super::walk::{Random, Walk};
 use crate::basics::model::LEAST_DELTA;
 use crate::basics::vector::{exp, ln, vectorised};
-use crate::stats::chain::dot;
+use crate::stats::sample::dot;
 
 /// The Fisher information of a Student-t with 5 degrees of freedom about its location, in units of `1 / sigma2`.
 const T_INFORMATION: f64 = 0.75;

@@ -10,7 +10,7 @@ use super::walk::{Random, Walk, accepts, step};
 use crate::basics::model::{LEAST_NU, LEAST_THETA};
 use crate::basics::vector::{exp, vectorised};
 use crate::basics::{GammaPrior, Spikes};
-use crate::stats::chain::range;
+use crate::stats::sample::range;
 
 /// Tries per sweep for each cell's parameters.
 const TRIES: usize = 3;

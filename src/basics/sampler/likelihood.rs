@@ -7,7 +7,7 @@
 use super::counts::{BLOCK, Counts, Entry};
 use super::nodes::{LANES, Line, Nodes, values};
 use crate::basics::vector::{exp, ln, vectorised};
-use crate::stats::chain::range;
+use crate::stats::sample::range;
 
 /// Calls `$kernel::<WIDTH>(first, ...)` until `$lines` lines are covered. A constant width keeps sums in registers.
 macro_rules! in_strips {

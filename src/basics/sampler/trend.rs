@@ -11,7 +11,7 @@ use super::counts::{BLOCK, blocks};
 use super::walk::{Random, fill_uniform};
 use crate::basics::model::{Centres, TREND_TERMS};
 use crate::basics::vector::{ln, vectorised};
-use crate::stats::chain::dot;
+use crate::stats::sample::dot;
 
 const DEGREES_OF_FREEDOM: f64 = 5.0;
 const PRECISION_SHAPE: f64 = 2.0;

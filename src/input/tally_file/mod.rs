@@ -81,7 +81,7 @@ impl Tallied {
                 let is_by_input = ["group_by", "batch_by"]
                     .iter()
                     .any(|name| sum.parameters.get(*name).is_some_and(|column| column == "input"));
-                if is_by_input && portion.name == earlier.name && portion.fingerprint != earlier.fingerprint {
+                if is_by_input && portion.name == earlier.name && !portion.is_of_same_input(earlier) {
                     let (name, origin) = (&portion.name, origin.display());
                     return Err(refuse(format!(
                         "it and {origin} come from different inputs that are both called {name}, so their cells would be taken together. Rename one, and tally it again"
@@ -89,7 +89,7 @@ impl Tallied {
                 }
                 // --where may itself divide one range of cells into shards.
                 if portion.conditions != earlier.conditions
-                    && (&portion.fingerprint, portion.shard) != (&earlier.fingerprint, earlier.shard)
+                    && !(portion.is_of_same_input(earlier) && portion.shard == earlier.shard)
                 {
                     let shown = |portion: &Portion| {
                         if portion.conditions.is_empty() {
@@ -166,7 +166,7 @@ impl Tallied {
     /// A sentence for each input that the shards cover only in part.
     pub fn gaps(&self) -> Vec<String> {
         let mut portions: Vec<&Portion> = self.portions.iter().collect();
-        portions.sort_by_key(|portion| (&portion.fingerprint, portion.shard));
+        portions.sort_by_key(|portion| (portion.labels.as_ref().unwrap_or(&portion.fingerprint), portion.shard));
         let gap_in = |shards: &[&Portion]| {
             let (mut covered, mut reached) = (0, 0);
             for &(start, end) in shards.iter().map(|portion| &portion.shard) {
@@ -178,6 +178,9 @@ impl Tallied {
                 format!("The tallies cover only {covered} of the {barcodes} cells of {name}. Is a shard missing?")
             })
         };
-        portions.chunk_by(|a, b| a.fingerprint == b.fingerprint).filter_map(gap_in).collect()
+        portions
+            .chunk_by(|a, b| a.labels.as_ref().unwrap_or(&a.fingerprint) == b.labels.as_ref().unwrap_or(&b.fingerprint))
+            .filter_map(gap_in)
+            .collect()
     }
 }

@@ -15,6 +15,9 @@ pub struct Portion {
     pub name: String,
     /// The same for every copy of the input.
     pub fingerprint: String,
+    /// The same in every container that declares its number of entries.
+    pub labels: Option<String>,
+    pub format: String,
     pub barcodes: usize,
     /// The range that was asked for.
     pub shard: (usize, usize),
@@ -34,9 +37,12 @@ impl Portion {
             let local = |cell: usize| cell.clamp(first, end) - first;
             let bound = |limit: usize| dataset.kept_cells.partition_point(|&cell| (cell as usize) < limit);
             let runs = dataset.kept_cells[bound(first)..bound(end)].chunk_by(|a, b| a + 1 == *b);
+            let labels = format!("{:08x}-{}", checksum_of_barcodes(member), member.about.entries.unwrap_or(0));
             Self {
                 name: member.name.clone(),
-                fingerprint: fingerprint(member),
+                fingerprint: format!("{labels}-{:08x}", checksum_of_bytes(member)),
+                labels: member.about.entries.map(|_| labels),
+                format: member.about.format.clone(),
                 barcodes: member.about.barcodes,
                 shard: (local(range.start), local(range.end)),
                 cells: runs.map(|run| (local(run[0] as usize), local(run[0] as usize) + run.len())).collect(),
@@ -52,9 +58,15 @@ impl Portion {
             && self.cells.iter().flat_map(|&(start, end)| [start, end]).is_sorted()
     }
 
+    /// Barcodes alone would not do: unfiltered runs and plates all have the same, and may by chance have as many entries.
+    pub(super) fn is_of_same_input(&self, other: &Self) -> bool {
+        self.fingerprint == other.fingerprint
+            || self.format != other.format && self.labels.is_some() && self.labels == other.labels
+    }
+
     /// The first cell that both have counted.
     pub(super) fn first_shared_cell(&self, other: &Self) -> Option<usize> {
-        let others = if self.fingerprint == other.fingerprint { &other.cells[..] } else { &[] };
+        let others = if self.is_of_same_input(other) { &other.cells[..] } else { &[] };
         self.cells.iter().find_map(|&(start, end)| {
             let next = others.get(others.partition_point(|run| run.1 <= start))?;
             (next.0 < end).then_some(start.max(next.0))
@@ -62,13 +74,17 @@ impl Portion {
     }
 }
 
-/// Barcodes alone would not do: unfiltered runs and plates all have the same.
-fn fingerprint(member: &Member) -> String {
-    let (mut labels, mut bytes) = (crc32fast::Hasher::new(), crc32fast::Hasher::new());
-    member.source.barcodes().iter().for_each(|barcode| labels.update(barcode.as_bytes()));
+fn checksum_of_barcodes(member: &Member) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    member.source.barcodes().iter().for_each(|barcode| hasher.update(barcode.as_bytes()));
+    hasher.finalize()
+}
+
+fn checksum_of_bytes(member: &Member) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
     // A pipe cannot be read again, and has to go by its labels and size.
-    let _ = sample_bytes(&member.about.path, 5, &mut bytes);
-    format!("{:08x}{:08x}-{}", labels.finalize(), bytes.finalize(), member.about.entries.unwrap_or(0))
+    let _ = sample_bytes(&member.about.path, 5, &mut hasher);
+    hasher.finalize()
 }
 
 fn sample_bytes(path: &Path, depth: usize, hasher: &mut crc32fast::Hasher) -> io::Result<()> {

@@ -63,5 +63,5 @@ fn member(fill: impl FnOnce(&mut csv::Writer<Vec<u8>>) -> csv::Result<()>) -> io
     let mut table = csv::WriterBuilder::new().delimiter(b'\t').from_writer(Vec::new());
     fill(&mut table)?;
     let text = table.into_inner().map_err(csv::IntoInnerError::into_error)?;
-    Ok(sirocco::compress(sirocco::Format::Gzip, sirocco::deflate::Level::new(4), &text))
+    Ok(crate::output::mex::gzip(&text))
 }

@@ -3,7 +3,7 @@
 use super::test_names;
 use crate::basics::{Call, Comparison, Fits, Parameter, Posterior, Test, Within};
 use crate::output::report::{Axis, Figure, Line, Plot, Points, Rule, color};
-use crate::stats::chain::range;
+use crate::stats::sample::range;
 
 /// The points of one chain in a trace.
 const TRACE_POINTS: usize = 200;

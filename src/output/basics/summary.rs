@@ -8,7 +8,7 @@ use super::{Results, group_folders, test_names};
 use crate::basics::{Calibration, Call, Comparison, Parameter, SHARE_AT_TARGET, VariableGenes};
 use crate::error::listed;
 use crate::output::report::format::{count, number, percent};
-use crate::stats::chain::{median, range};
+use crate::stats::sample::{median, range};
 
 impl Results<'_> {
     pub(super) fn cells(&self) -> usize {

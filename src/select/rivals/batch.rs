@@ -3,7 +3,7 @@
 use super::scores::{Rule, Scores, descending};
 use crate::counts::{Depths, Stratum, Tally};
 use crate::stats::chebyshev::interpolate;
-use crate::stats::quantile::quantile;
+use crate::stats::sample::quantile_of;
 
 /// The non-empty cells of one stratum. Empty cells have no shares or expected counts, so every method leaves them out.
 pub struct Batch<'a> {
@@ -106,7 +106,7 @@ pub fn join_by_votes(batches: &[Batch], scores: &[Vec<f64>], top: usize, priorit
         let best = descending(score).into_iter().filter(|&gene| batch.is_detected(gene as usize)).take(top);
         (1u32..).zip(best).for_each(|(rank, gene)| ranks[gene as usize].push(f64::from(rank)));
     }
-    let medians: Vec<f64> = ranks.iter().map(|ranks| quantile(ranks.iter().copied(), 0.5)).collect();
+    let medians: Vec<f64> = ranks.iter().map(|ranks| quantile_of(ranks.iter().copied(), 0.5)).collect();
     let mean = |gene: usize| scores.iter().map(|score| score[gene]).sum::<f64>() / scores.len() as f64;
     let mut joint = Scores::new((0..genes).map(mean).collect(), Rule::Top);
     joint.order.sort_by_cached_key(|&gene| {

@@ -3,7 +3,7 @@
 
 use ndarray::Array2;
 use scddg::basics::{Anchors, Group, Model, Parameter, Spikes, pooled_size_factors};
-use scddg::stats::chain::quantile;
+use scddg::stats::sample::quantile;
 
 use super::table::Tsv;
 use crate::support::{Sandbox, shared};
