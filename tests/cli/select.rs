@@ -1,8 +1,9 @@
 //! `ddg select`: the test, its outputs, pooling and groups.
 
 use statrs::distribution::{Binomial, DiscreteCDF};
+use statrs::function::factorial::ln_binomial;
 
-use crate::support::{Counts, Sandbox, number, project, read_table, shared};
+use crate::support::{Counts, Row, Sandbox, number, project, read_table, shared};
 
 fn with_counts() -> (Sandbox, Counts) {
     let (sandbox, counts) = (Sandbox::new(), Counts::random(60, 200, 1));
@@ -224,14 +225,18 @@ fn every_gene_matches_scipy() {
         sandbox.table("out/ranked.tsv").into_iter().map(|row| (row["gene_id"].clone(), row)).collect();
     let reference = read_table(shared("reference/selectors/ddg.tsv.gz"));
     assert_eq!(ours.len(), reference.len());
-    for theirs in reference {
+    let mut by_p: Vec<(f64, &Row)> = reference.iter().map(|theirs| (reference_p(theirs, 3774), theirs)).collect();
+    by_p.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut q = 1f64;
+    for (rank, &(p, theirs)) in by_p.iter().enumerate().rev() {
         let row = &ours[&theirs["gene_id"]];
+        q = q.min(p * reference.len() as f64 / (rank + 1) as f64);
         assert_eq!(
             (&row["cells_detected"], row["selected"] == "true"),
             (&theirs["cells_detected"], theirs["selected"] == "1")
         );
-        for (column, their_column) in [("mean", "mean"), ("p_value", "p"), ("q_value", "q")] {
-            let (value, expected) = (number(row, column), number(&theirs, their_column));
+        for (column, expected) in [("mean", number(theirs, "mean")), ("p_value", p), ("q_value", q)] {
+            let value = number(row, column);
             // scipy's tail underflows before the numbers do.
             assert!(
                 (value - expected).abs() <= 1e-8 * expected || value.max(expected) < 1e-250,
@@ -239,4 +244,17 @@ fn every_gene_matches_scipy() {
             );
         }
     }
+}
+
+/// scipy was given 1 - p0, which loses p0's digits for an abundant gene: MALAT1 reads 0 there, and 2.45052937522e-122
+/// in 60-digit arithmetic. Such a gene's tail is summed term by term instead.
+fn reference_p(theirs: &Row, cells: u64) -> f64 {
+    let total = (number(theirs, "mean") * cells as f64).round();
+    let ln_miss = total / cells as f64 / 0.05 * 0.95f64.ln();
+    if ln_miss.exp() > 1e-4 {
+        return number(theirs, "p");
+    }
+    let term =
+        |seen: u64| ln_binomial(cells, seen) + seen as f64 * (-ln_miss.exp()).ln_1p() + (cells - seen) as f64 * ln_miss;
+    (0..=number(theirs, "cells_detected") as u64).map(|seen| term(seen).exp()).sum()
 }
