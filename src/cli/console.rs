@@ -1,10 +1,11 @@
-//! Messages and progress, on stderr.
+//! Data on stdout; messages and progress on stderr.
 
 use std::fmt::Display;
-use std::io::{IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Context as _;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use scddg::counts::Meter;
 
@@ -16,6 +17,11 @@ pub struct Console {
 /// A closed stderr is no reason to fail.
 fn print(line: impl Display) {
     let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+pub fn write_data(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+    let mut stdout = io::stdout().lock();
+    write(&mut stdout).and_then(|()| stdout.flush()).context("cannot write to stdout")
 }
 
 pub fn print_error(message: impl Display) {

@@ -1,10 +1,9 @@
 //! What `evaluate` and `modules` share: holding the counts in memory, and opening and delivering their results.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use scddg::counts::{InMemory, Source, Tally, cell_depths};
 use scddg::evaluate::{Labels, sample};
 use scddg::input::Dataset;
@@ -15,8 +14,9 @@ use scddg::output::{Staging, Table};
 use scddg::select::check_counts;
 
 use super::Context;
+use super::console::write_data;
 use super::options::{DataOptions, DesignOptions};
-use super::provenance::Provenance;
+use super::provenance::{Provenance, earlier_summary};
 
 #[derive(clap::Args)]
 pub struct HoldingOptions {
@@ -108,12 +108,7 @@ impl HoldingOptions {
         write: impl FnOnce(&Staging, &mut Report) -> scddg::Result<()>,
     ) -> Result<()> {
         let Some(folder) = &self.output else {
-            let mut stdout = std::io::stdout().lock();
-            return results
-                .table
-                .write_tsv(&mut stdout)
-                .and_then(|()| stdout.flush())
-                .context("cannot write to stdout");
+            return write_data(|out| results.table.write_tsv(out));
         };
         let staging = Staging::new(folder, &held.provenance.files)?;
         let (mut summary, origin) =
@@ -137,8 +132,7 @@ impl HoldingOptions {
 
 /// The plots that an earlier run lists in its summary. Their names depend on its options, so this run may not replace them.
 pub fn earlier_plots(folder: &Path) -> Vec<PathBuf> {
-    let text = std::fs::read(folder.join("summary.json")).unwrap_or_default();
-    let summary: serde_json::Value = serde_json::from_slice(&text).unwrap_or_default();
+    let summary = earlier_summary(folder);
     let listed = summary["plots"].as_array().into_iter().flatten().filter_map(|name| name.as_str().map(PathBuf::from));
     let is_plot =
         |path: &PathBuf| path.parent() == Some(Path::new("plots")) && path.extension() == Some("svg".as_ref());

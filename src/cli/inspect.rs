@@ -1,9 +1,8 @@
 //! `ddg inspect`: say what an input holds and how it will be read.
 
-use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use scddg::counts::{Axis, Factor, Strata, Survey, Tally};
 use scddg::error::listed;
 use scddg::input::tally_file::{BINDING_PARAMETERS, Tallied, is_tally, shown_option};
@@ -12,6 +11,7 @@ use scddg::output::report::format::{count, number};
 use scddg::select::check_counts;
 
 use super::Context;
+use super::console::write_data;
 use super::options::{DataOptions, DesignOptions};
 use super::provenance::Provenance;
 
@@ -67,12 +67,9 @@ impl Args {
         context.console.watching(&self.data.meter, || {
             if is_tally(&self.input) { self.describe_tally(&mut facts) } else { self.describe(&mut facts) }
         })?;
-        let mut stdout = std::io::stdout().lock();
-        facts
-            .0
-            .iter()
-            .try_for_each(|(heading, text)| writeln!(stdout, "{:<17}{text}", format!("{heading}:")))
-            .context("cannot write to stdout")
+        write_data(|out| {
+            facts.0.iter().try_for_each(|(heading, text)| writeln!(out, "{:<17}{text}", format!("{heading}:")))
+        })
     }
 
     /// Fails only where the input cannot be read at all. What stops `select` short of that is one of the facts.

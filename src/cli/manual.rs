@@ -1,13 +1,13 @@
 //! `ddg completions` and `ddg man`, both made from the definition of the command line.
 
-use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use clap::CommandFactory;
 use scddg::output::Staging;
 
 use super::Cli;
+use super::console::write_data;
 
 /// Print the completion script for a shell
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ impl Completions {
         // The generator panics on a closed pipe.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "ddg", &mut script);
-        std::io::stdout().write_all(&script).context("cannot write to stdout")
+        write_data(|out| out.write_all(&script))
     }
 }
 
@@ -39,7 +39,7 @@ impl Man {
         let mut command = Cli::command().disable_help_subcommand(true);
         command.build();
         let Some(folder) = self.output else {
-            return clap_mangen::Man::new(command).render(&mut std::io::stdout()).context("cannot write to stdout");
+            return write_data(|out| clap_mangen::Man::new(command).render(out));
         };
         let staging = Staging::new(&folder, &[])?;
         for page in std::iter::once(&command).chain(command.get_subcommands()).cloned().map(clap_mangen::Man::new) {

@@ -15,7 +15,7 @@ use scddg::select::{Consensus, Curves, Group, Ranking, Selection, Settings};
 use serde_json::json;
 
 use super::console::Console;
-use super::provenance::Provenance;
+use super::provenance::{Provenance, earlier_summary};
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct OutputOptions {
@@ -216,8 +216,7 @@ fn discard_earlier(staging: &Staging, folder: &Path, depth: usize) -> Result<()>
         "membership.tsv",
         "ddg_mqc.json",
     ];
-    let text = std::fs::read(staging.folder().join(folder).join("summary.json")).unwrap_or_default();
-    let summary: serde_json::Value = serde_json::from_slice(&text).unwrap_or_default();
+    let summary = earlier_summary(&staging.folder().join(folder));
     if summary["command"] != "select" || depth == 0 {
         return Ok(());
     }

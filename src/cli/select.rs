@@ -1,15 +1,15 @@
 //! `ddg select`: rank and select genes.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use scddg::input::tally_file::is_tally;
 use scddg::output::Staging;
 use scddg::select::{Method, Settings, select, select_from_census};
 
 use super::Context;
+use super::console::write_data;
 use super::options::{DataOptions, DesignOptions, TestOptions, distinct};
 use super::provenance::Provenance;
 use super::results::{OutputOptions, Results};
@@ -124,8 +124,7 @@ impl Args {
         } else if results.is_grouped() {
             super::usage_error(SEVERAL_TABLES);
         } else {
-            let mut stdout = std::io::stdout().lock();
-            results.write_first_table(&mut stdout).and_then(|()| stdout.flush()).context("cannot write to stdout")?;
+            write_data(|out| results.write_first_table(out))?;
         }
         results.tell(&context.console);
         if let Some(folder) = &self.output {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::ValueEnum;
+use scddg::input::GENE_EXPRESSION;
 use scddg::output::report::format::count;
 use scddg::output::{Staging, Table, mex};
 use scddg::simulate::{DropletOptions, Droplets, GeneTruth, Labelled, Mixture, MixtureOptions, Simulation};
@@ -69,7 +70,7 @@ impl Args {
         let data = Labelled::new(simulation, context.seed);
         let Labelled { simulation, genes, barcodes } = &data;
         let entries = data.count_entries();
-        mex::write(&staging, (genes, barcodes), |_| "Gene Expression", &data, entries)?;
+        mex::write(&staging, (genes, barcodes), |_| GENE_EXPRESSION, &data, entries)?;
 
         let type_name = |index: usize| format!("type{}", index + 1);
         let cells = Table::new(barcodes.len())

@@ -5,6 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
+use super::source::until_in_order;
 use super::{Axis, Buffer, PerThread, Source, Visit};
 use crate::{Error, Result};
 
@@ -50,12 +51,7 @@ pub struct SortedByCell {
 impl SortedByCell {
     pub fn of(source: &dyn Source) -> Result<Self> {
         let cells = source.barcodes().len();
-        loop {
-            match Self::new(cells, |keep| source.scan(0..cells, keep)) {
-                Err(Error::ScanAgain) => {}
-                outcome => return outcome,
-            }
-        }
+        until_in_order(|| Self::new(cells, |keep| source.scan(0..cells, keep)))
     }
 
     /// Sorts whatever `produce` hands to its argument. Counts are carried as they are, and repeats stay.

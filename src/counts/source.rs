@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use super::{Block, Genes, Names};
 use crate::{Error, Result};
@@ -26,24 +26,6 @@ pub trait Source: Send + Sync {
     fn scan(&self, wanted: Range<usize>, visit: &Visit) -> Result<()>;
 }
 
-impl<S: Source + ?Sized> Source for Arc<S> {
-    fn genes(&self) -> &Genes {
-        (**self).genes()
-    }
-
-    fn barcodes(&self) -> &Names {
-        (**self).barcodes()
-    }
-
-    fn has_whole_cells(&self) -> bool {
-        (**self).has_whole_cells()
-    }
-
-    fn scan(&self, wanted: Range<usize>, visit: &Visit) -> Result<()> {
-        (**self).scan(wanted, visit)
-    }
-}
-
 /// Adds every block to one of several accumulators, one for each thread that took part, and returns them all.
 /// `add` must not start parallel work of its own.
 pub fn fold<A: Send>(
@@ -51,12 +33,19 @@ pub fn fold<A: Send>(
     start: impl Fn() -> A + Sync,
     add: impl Fn(&mut A, Block) -> Result<()> + Sync,
 ) -> Result<Vec<A>> {
-    loop {
+    until_in_order(|| {
         let sums = PerThread::default();
-        match source.scan(0..source.barcodes().len(), &|block| sums.with(&start, |sum| add(sum, block))) {
-            // A source asks this once at most.
+        source.scan(0..source.barcodes().len(), &|block| sums.with(&start, |sum| add(sum, block)))?;
+        Ok(sums.into_values())
+    })
+}
+
+/// Starts a scan afresh for as long as a source asks for it, which each does once at most.
+pub(super) fn until_in_order<T>(scan: impl Fn() -> Result<T>) -> Result<T> {
+    loop {
+        match scan() {
             Err(Error::ScanAgain) => {}
-            outcome => return outcome.map(|()| sums.into_values()),
+            outcome => return outcome,
         }
     }
 }

@@ -106,7 +106,6 @@ impl Dataset {
             let index = BarcodeIndex::new(all.barcodes(), &other_spellings);
             if let Some(path) = &choice.cells {
                 self.kept_cells = choose::listed_cells(path, &index)?;
-                self.dropped.cells_not_listed = all.barcodes().len() - self.kept_cells.len();
             }
             if let Some(path) = &choice.metadata {
                 let metadata = Metadata::join(path, &index, &self.kept_cells)?;
@@ -118,11 +117,11 @@ impl Dataset {
         }
         let passes = self.passing(choice)?;
         let range = choice.shard.map_or(0..all.barcodes().len(), |shard| shard.range(all.barcodes().len()));
-        let in_shard: Vec<_> =
-            self.kept_cells.iter().zip(passes).filter(|(cell, _)| range.contains(&(**cell as usize))).collect();
-        let kept: Vec<u32> = in_shard.iter().filter(|(_, passes)| *passes).map(|(cell, _)| **cell).collect();
-        self.dropped.cells_not_listed = range.len() - in_shard.len();
-        self.dropped.cells_by_where = in_shard.len() - kept.len();
+        let in_shard = self.kept_cells.iter().zip(&passes).filter(|(cell, _)| range.contains(&(**cell as usize)));
+        let kept: Vec<u32> = in_shard.clone().filter(|(_, passes)| **passes).map(|(cell, _)| *cell).collect();
+        let listed_in_shard = in_shard.count();
+        self.dropped.cells_not_listed = range.len() - listed_in_shard;
+        self.dropped.cells_by_where = listed_in_shard - kept.len();
         self.source = Filtered::wrap(all, None, Some(&kept));
         self.kept_cells = kept;
         Ok(())

@@ -17,6 +17,8 @@ pub mod tally_file;
 pub mod text;
 mod value;
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 pub use choose::{Choice, Condition, GeneList, Shard};
@@ -125,6 +127,12 @@ fn open_file(path: &Path, options: &ReadOptions, may_unzip: bool) -> Result<Inpu
     } else {
         archive::open_copy(stream, options)
     }
+}
+
+/// Whether `path` is a file, not a pipe, whose first bytes are `magic`.
+pub(crate) fn starts_with_magic(path: &Path, magic: &[u8]) -> bool {
+    let mut start = vec![0; magic.len()];
+    path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == magic
 }
 
 fn unsupported(head: &[u8]) -> Option<&'static str> {

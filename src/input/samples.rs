@@ -25,8 +25,8 @@ pub fn find_samples(paths: &[PathBuf], results: &Path) -> Result<Vec<Sample>> {
         paths.len() > 1
             && super::mtx::label_role(path).is_some()
             && path.is_file()
-            && !super::table::seems_to_hold_counts(path, 2)
             && extensions(path).iter().any(|end| ["tsv", "csv", "txt"].contains(&end.as_str()))
+            && !super::table::seems_to_hold_counts(path, 2)
     };
     for path in paths.iter().filter(|path| !is_labels(path)) {
         let mut sets = if path.is_dir() && !is_zarr(path) { data_sets(path).unwrap_or_default() } else { Vec::new() };
@@ -44,30 +44,32 @@ pub fn find_samples(paths: &[PathBuf], results: &Path) -> Result<Vec<Sample>> {
     }
     let mut seen = foldhash::HashSet::default();
     found.retain(|(_, path)| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
+    let sample = |(name, path): &(String, PathBuf)| {
+        let namesakes =
+            found.iter().filter(|other| other.0 == *name && other.1 != *path).map(|other| other.1.as_path());
+        Sample { name: name_among(name, path, &namesakes.collect::<Vec<_>>()), path: path.clone(), cell_metadata: None }
+    };
+    Ok(found.iter().map(sample).collect())
+}
+
+/// Adds to `name` the parts of its path that set it apart from the paths of its namesakes.
+fn name_among(name: &str, path: &Path, namesakes: &[&Path]) -> String {
+    if namesakes.is_empty() {
+        return name.to_owned();
+    }
     let lineage = |path: &Path| -> Vec<String> {
         path.ancestors().filter(|part| part.file_name().is_some()).map(sample_name).collect()
     };
-    let names = found.iter().map(|(name, path)| {
-        let namesakes: Vec<_> =
-            found.iter().filter(|other| other.0 == *name && other.1 != *path).map(|other| lineage(&other.1)).collect();
-        let mut own_parts = lineage(path);
-        own_parts.retain(|part| namesakes.iter().any(|other| !other.contains(part)));
-        own_parts.dedup();
-        match own_parts.is_empty() && !namesakes.is_empty() {
-            true => format!(
-                "{name}_{}",
-                path.ancestors()
-                    .map(file_name)
-                    .find(|part| !found
-                        .iter()
-                        .filter(|other| other.0 == *name)
-                        .all(|other| other.1.iter().any(|known| known == part.as_str())))
-                    .unwrap_or_default()
-            ),
-            false => own_parts.iter().rev().chain([name]).map(String::as_str).collect::<Vec<_>>().join("_"),
-        }
-    });
-    Ok(names.zip(&found).map(|(name, (_, path))| Sample { name, path: path.clone(), cell_metadata: None }).collect())
+    let others: Vec<Vec<String>> = namesakes.iter().map(|other| lineage(other)).collect();
+    let mut own_parts = lineage(path);
+    own_parts.retain(|part| others.iter().any(|other| !other.contains(part)));
+    own_parts.dedup();
+    if own_parts.is_empty() {
+        // Only a producer's words or an extension differ.
+        let is_own = |part: &String| namesakes.iter().any(|other| !other.iter().any(|known| known == part.as_str()));
+        return format!("{name}_{}", path.ancestors().map(file_name).find(is_own).unwrap_or_default());
+    }
+    own_parts.iter().rev().map(String::as_str).chain([name]).collect::<Vec<_>>().join("_")
 }
 
 /// Reads the columns `path`, `sample` and `cell_metadata`; only the first is needed. Paths start at the sheet's folder.

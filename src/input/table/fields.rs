@@ -2,11 +2,13 @@
 
 use std::borrow::Cow;
 
+fn without_trailing_separators(line: &[u8], delimiter: u8) -> &[u8] {
+    &line[..line.iter().rposition(|&byte| byte != delimiter && !byte.is_ascii_whitespace()).map_or(0, |last| last + 1)]
+}
+
 /// The line without the separators and blanks that trail it. Empty for a line that holds nothing or a remark.
 pub fn content(line: &[u8], delimiter: u8) -> &[u8] {
-    let end =
-        line.iter().rposition(|&byte| byte != delimiter && !byte.is_ascii_whitespace()).map_or(0, |last| last + 1);
-    if line.starts_with(b"# ") { &[] } else { &line[..end] }
+    if line.starts_with(b"# ") { &[] } else { without_trailing_separators(line, delimiter) }
 }
 
 /// Takes the first field off `rest`, trimmed and unquoted. `rest` becomes `None` after the last.
@@ -35,7 +37,6 @@ pub fn take_field<'a>(rest: &mut Option<&'a [u8]>, delimiter: u8) -> Option<Cow<
 }
 
 pub fn fields(line: &[u8], delimiter: u8) -> impl Iterator<Item = Cow<'_, [u8]>> {
-    let end = line.iter().rposition(|&byte| byte != delimiter && !byte.is_ascii_whitespace());
-    let mut rest = end.map(|last| &line[..=last]);
+    let mut rest = Some(without_trailing_separators(line, delimiter)).filter(|line| !line.is_empty());
     std::iter::from_fn(move || take_field(&mut rest, delimiter))
 }

@@ -1,7 +1,7 @@
 //! The bytes of a tally file, which docs/tally-format.md describes. Every release must read every version.
 
 use std::borrow::Cow;
-use std::io::{BufReader, Read};
+use std::io::BufReader;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use sirocco::{Format, deflate::Level, inflate};
 
 use super::{Portion, Tallied};
 use crate::counts::{Census, Genes, Names, Stratum, Tally};
-use crate::input::{About, Dropped};
+use crate::input::{About, Dropped, starts_with_magic};
 use crate::{Error, Result};
 
 pub const MAGIC: &[u8] = b"DDGTALLY";
@@ -39,10 +39,7 @@ struct StoredStratum<'a> {
 }
 
 pub fn is_tally(path: &Path) -> bool {
-    let mut magic = [0; MAGIC.len()];
-    path.is_file()
-        && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
-        && magic == MAGIC
+    starts_with_magic(path, MAGIC)
 }
 
 impl Tallied {

@@ -8,6 +8,7 @@ use calamine::Reader;
 
 use super::{Stream, guess_delimiter};
 use crate::counts::Names;
+use crate::input::archive::ZIP_MAGIC;
 use crate::{Error, Result};
 
 /// Titles and notes that may stand above a header.
@@ -30,7 +31,7 @@ impl Sheet {
         let mut stream = Stream::open(path, None)?;
         let mut sheet = Self { path: path.to_owned(), ..Self::default() };
         let head = stream.peek()?;
-        if head.starts_with(b"PK\x03\x04") {
+        if head.starts_with(ZIP_MAGIC) {
             sheet.read_workbook(stream)?;
         } else if head.contains(&0) {
             return Err(Error::file(path, "it is not a text file. Save it as CSV, TSV or .xlsx"));

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::basics::{
     Draws, FitRecord, Fits, Labels, MOST_GIGABYTES, Model, Parameter, Posterior, Sampling, TREND_TERMS,
 };
+use crate::input::starts_with_magic;
 use crate::{Error, Result};
 
 const MAGIC: &[u8; 8] = b"DDGDRAWS";
@@ -75,8 +76,7 @@ impl Header {
 
 /// Whether `path` is a file that begins like saved draws.
 pub fn is_saved_draws(path: &Path) -> bool {
-    let mut magic = [0; MAGIC.len()];
-    path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && &magic == MAGIC
+    starts_with_magic(path, MAGIC)
 }
 
 pub fn write_draws(out: &mut dyn Write, fits: &Fits) -> io::Result<()> {
