@@ -27,6 +27,7 @@ pub mod select;
 pub mod simulate;
 pub mod stability;
 pub mod stats;
+pub mod wording;
 
 pub use error::{Error, Result};
 

@@ -1,6 +1,6 @@
 //! What `evaluate` and `modules` share: holding the counts in memory, and opening and delivering their results.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -10,13 +10,13 @@ use scddg::input::Dataset;
 use scddg::output::report::Report;
 use scddg::output::report::format::count;
 use scddg::output::selection::as_options;
-use scddg::output::{Staging, Table};
+use scddg::output::{RunFolder, Staging, Table};
 use scddg::select::check_counts;
 
 use super::Context;
 use super::console::write_data;
 use super::options::{DataOptions, DesignOptions};
-use super::provenance::{Provenance, earlier_summary};
+use super::provenance::Provenance;
 
 #[derive(clap::Args)]
 pub struct HoldingOptions {
@@ -110,31 +110,17 @@ impl HoldingOptions {
         let Some(folder) = &self.output else {
             return write_data(|out| results.table.write_tsv(out));
         };
-        let staging = Staging::new(folder, &held.provenance.files)?;
-        let (mut summary, origin) =
-            (held.provenance.summary(results.command, results.summary), held.provenance.origin());
+        let staging = RunFolder::open(folder, results.command, &held.provenance.files)?;
+        let (summary, origin) = (held.provenance.summary(results.command, results.summary), held.provenance.origin());
         let mut report = Report::new(results.title, origin.name);
         held.provenance.notes.iter().for_each(|note| report.warning(note));
         write(&staging, &mut report)?;
         report.heading("How this was made");
         report.facts("Data", origin.facts.into_iter().filter(|(name, _)| name != "Note"));
         report.facts("Parameters", summary["parameters"].as_object().into_iter().flat_map(as_options));
-        let files = report.files();
-        summary["plots"] = files[1..].iter().map(|(name, _)| name.as_str()).collect();
-        earlier_plots(folder).iter().try_for_each(|plot| staging.discard(plot))?;
-        staging.write_all("", files)?;
-        staging.write_json("summary.json", &summary)?;
-        staging.commit()?;
+        staging.write_all("", report.files())?;
+        staging.finish(summary)?;
         context.console.say(format_args!("Wrote {}.", folder.display()));
         Ok(())
     }
-}
-
-/// The plots that an earlier run lists in its summary. Their names depend on its options, so this run may not replace them.
-pub fn earlier_plots(folder: &Path) -> Vec<PathBuf> {
-    let summary = earlier_summary(folder);
-    let listed = summary["plots"].as_array().into_iter().flatten().filter_map(|name| name.as_str().map(PathBuf::from));
-    let is_plot =
-        |path: &PathBuf| path.parent() == Some(Path::new("plots")) && path.extension() == Some("svg".as_ref());
-    listed.filter(is_plot).collect()
 }

@@ -95,7 +95,10 @@ pub fn main() -> ExitCode {
 
 /// Ends with exit code 2, for a misuse that clap cannot see.
 fn usage_error(message: impl std::fmt::Display) -> ! {
-    Cli::command().error(clap::error::ErrorKind::ArgumentConflict, message).exit()
+    let mut cli = Cli::command();
+    let name = cli.get_matches_mut().subcommand_name().unwrap_or_default().to_owned();
+    let mut command = cli.find_subcommand(name).unwrap_or(&cli).clone();
+    command.error(clap::error::ErrorKind::ArgumentConflict, message).exit()
 }
 
 /// Ctrl-C, or a scheduler's time limit, removes unfinished files and then ends the process as the signal would have.

@@ -1,6 +1,6 @@
 //! What was read and what was left out: told to the user, and kept in `summary.json`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use scddg::error::listed;
 use scddg::input::{About, Dataset, Dropped, sample_name};
@@ -130,9 +130,4 @@ impl Provenance {
         }
         summary
     }
-}
-
-/// The `summary.json` that an earlier run left in a folder; null where there is none to read.
-pub fn earlier_summary(folder: &Path) -> Value {
-    serde_json::from_slice(&std::fs::read(folder.join("summary.json")).unwrap_or_default()).unwrap_or_default()
 }

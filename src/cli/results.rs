@@ -7,15 +7,15 @@ use std::time::Instant;
 use rayon::prelude::*;
 use scddg::Result;
 use scddg::counts::Tally;
-use scddg::output::comparison::{self, Comparison, Figures, Part, Set};
-use scddg::output::report::format::count;
-use scddg::output::selection::{PLOT_NAMES, Ranked};
+use scddg::output::comparison::{Comparison, Figures, Part, Set};
+use scddg::output::selection::Ranked;
 use scddg::output::{Staging, folder_names, multiqc, ranked, xlsx};
 use scddg::select::{Consensus, Curves, Group, Ranking, Selection, Settings};
-use serde_json::json;
+use scddg::wording::{count, counted};
+use serde_json::{Value, json};
 
 use super::console::Console;
-use super::provenance::{Provenance, earlier_summary};
+use super::provenance::Provenance;
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct OutputOptions {
@@ -44,11 +44,6 @@ impl Results {
         self.provenance.parameters.get("group_by").is_some_and(|column| !column.is_null())
     }
 
-    /// All cells of a group together.
-    fn tally(&self, group: &Group) -> std::borrow::Cow<'_, Tally> {
-        Tally::sum(self.selection.census.genes.len(), self.selection.batches(group).iter().map(|batch| &batch.tally))
-    }
-
     /// The tested genes as `(id, name, selected)`, best first.
     pub fn tested<'a>(&'a self, ranking: &'a Ranking) -> impl Iterator<Item = (&'a str, &'a str, bool)> {
         let genes = &self.selection.census.genes;
@@ -58,35 +53,42 @@ impl Results {
 
     pub fn write_first_table(&self, out: &mut dyn Write) -> io::Result<()> {
         let group = &self.selection.groups[0];
-        ranked::table(&self.selection.census.genes, &self.tally(group), &group.rankings[0]).write_tsv(out)
+        ranked::table(&self.selection.census.genes, self.selection.tally(group), &group.rankings[0]).write_tsv(out)
     }
 
-    /// Returns what it wrote for each method, by group.
-    pub fn write(&self, staging: &Staging, options: &OutputOptions) -> Result<Vec<Vec<Part>>> {
-        let groups = &self.selection.groups;
+    /// Writes all but the top folder's `summary.json`. Returns that, and what was written for each method, by group.
+    pub fn write(&self, staging: &Staging, options: &OutputOptions) -> Result<(Value, Vec<Vec<Part>>)> {
+        let (groups, methods) = (&self.selection.groups, &self.settings.methods);
         let group_folders = folder_names(groups.iter().map(|group| group.name.as_str()));
+        let write_summary =
+            |folder: &str, summary: &Value| staging.write_json(Path::new(folder).join("summary.json"), summary);
         let write_method = |method: usize| {
             let folder = method_folder(&self.settings, method);
             let write_group = |(group, name): (&Group, &String)| {
                 let folder = joined(folder, if self.is_grouped() { name } else { "" });
-                let figures =
-                    self.write_ranking(staging, Path::new(&folder), group, &group.rankings[method], options)?;
+                let figures = figures(self.selection.tally(group), &group.rankings[method]);
+                self.write_ranking(staging, Path::new(&folder), group, &group.rankings[method], options)?;
+                if self.is_grouped() {
+                    write_summary(&folder, &self.summary(group, method))?;
+                }
                 Ok(Part { group: group.name.clone(), folder, figures })
             };
             let parts: Vec<Part> = groups.par_iter().zip(&group_folders).map(write_group).collect::<Result<_>>()?;
-            if self.is_grouped() {
-                self.write_comparison(staging, Path::new(folder), method, &group_folders, &parts)?;
+            let summary = if self.is_grouped() {
+                self.write_comparison(staging, Path::new(folder), method, &group_folders, &parts)?
+            } else {
+                self.summary(&groups[0], method)
+            };
+            if methods.len() > 1 {
+                write_summary(folder, &summary)?;
             }
-            Ok(parts)
+            Ok((summary, parts))
         };
-        let parts = (0..self.settings.methods.len()).map(write_method).collect::<Result<Vec<_>>>()?;
+        let (mut summaries, parts): (Vec<_>, Vec<_>) = (0..methods.len()).map(write_method).collect::<Result<_>>()?;
         self.write_for_multiqc(staging, options, &parts)?;
-        if parts.len() > 1 {
-            let methods: Vec<_> = self.settings.methods.iter().map(|method| method.name()).collect();
-            staging.write_json("summary.json", &self.provenance.summary("select", json!({ "methods": methods })))?;
-        }
-        discard_earlier(staging, Path::new(""), 3)?;
-        Ok(parts)
+        let names: Vec<_> = methods.iter().map(|method| method.name()).collect();
+        let of_several = || self.provenance.summary("select", json!({ "methods": names }));
+        Ok((if methods.len() > 1 { of_several() } else { summaries.remove(0) }, parts))
     }
 
     fn write_for_multiqc(&self, staging: &Staging, options: &OutputOptions, parts: &[Vec<Part>]) -> Result<()> {
@@ -107,10 +109,10 @@ impl Results {
         group: &Group,
         ranking: &Ranking,
         options: &OutputOptions,
-    ) -> Result<Figures> {
-        let (genes, tally) = (&self.selection.census.genes, self.tally(group));
+    ) -> Result<()> {
+        let (genes, tally) = (&self.selection.census.genes, self.selection.tally(group));
         let write_tables = || {
-            let table = ranked::table(genes, &tally, ranking);
+            let table = ranked::table(genes, tally, ranking);
             staging.write_table(folder.join("ranked.tsv"), &table)?;
             if options.xlsx {
                 staging.write(folder.join("ranked.xlsx"), |out| xlsx::write(&table, out))
@@ -118,20 +120,22 @@ impl Results {
                 Ok(())
             }
         };
-        let (tables, report) = rayon::join(write_tables, || self.write_report(staging, folder, group, ranking, &tally));
+        let (tables, report) = rayon::join(write_tables, || self.write_report(staging, folder, group, ranking, tally));
         tables.and(report)?;
         let labels = if options.names { &genes.names } else { &genes.ids };
-        staging.write_lines(folder.join("selected.txt"), ranking.selected_genes().map(|gene| &labels[gene]))?;
+        staging.write_lines(folder.join("selected.txt"), ranking.selected_genes().map(|gene| &labels[gene]))
+    }
 
-        let figures = figures(&tally, ranking);
+    fn summary(&self, group: &Group, method: usize) -> Value {
+        let ranking = &group.rankings[method];
+        let figures = figures(self.selection.tally(group), ranking);
         let mut summary = json!({ "method": ranking.method.name(), "parameters": ranking.parameters });
         let group_name = self.is_grouped().then(|| json!({ "group": group.name }));
         let more =
             [group_name.unwrap_or_default(), json!(figures), json!(ranking.facts), json!({ "notes": ranking.notes })];
         more.iter().filter_map(|part| part.as_object()).flatten().for_each(|(key, value)| summary[key] = value.clone());
         summary["seconds"] = json!(self.started.elapsed().as_millis() as f64 / 1000.0);
-        staging.write_json(folder.join("summary.json"), &self.provenance.summary("select", summary))?;
-        Ok(figures)
+        self.provenance.summary("select", summary)
     }
 
     fn write_report(
@@ -158,7 +162,7 @@ impl Results {
         method: usize,
         folders: &[String],
         parts: &[Part],
-    ) -> Result<()> {
+    ) -> Result<Value> {
         let (mut consensus, mut sets) = (Consensus::default(), Vec::new());
         for (set, group) in self.selection.groups.iter().enumerate() {
             consensus.add((0, set as u32), self.tested(&group.rankings[method]));
@@ -175,22 +179,22 @@ impl Results {
         let groups: serde_json::Map<_, _> = sets.iter().map(|set| (set.name.clone(), json!(set.folder))).collect();
         let cells: u64 = parts.iter().map(|part| part.figures.n_cells).sum();
         let summary = json!({ "method": method, "parameters": ranking.parameters, "n_cells": cells, "n_genes": ranking.order.len(), "groups": groups });
-        staging.write_json(folder.join("summary.json"), &self.provenance.summary("select", summary))
+        Ok(self.provenance.summary("select", summary))
     }
 
     pub fn tell(&self, console: &Console) {
         self.provenance.tell(console);
         for group in &self.selection.groups {
-            let tally = self.tally(group);
+            let tally = self.selection.tally(group);
             for ranking in &group.rankings {
-                let Figures { n_cells, n_tested, n_selected, .. } = figures(&tally, ranking);
+                let Figures { n_cells, n_tested, n_selected, .. } = figures(tally, ranking);
                 let place = if self.is_grouped() { format!(" of {}", group.name) } else { String::new() };
                 let method = ranking.method.name();
                 console.say(format_args!(
-                    "{method} selected {} of {} tested genes in {} cells{place}.",
+                    "{method} selected {} of {} in {}{place}.",
                     count(n_selected),
-                    count(n_tested),
-                    count(n_cells)
+                    counted(n_tested, "tested gene"),
+                    counted(n_cells, "cell")
                 ));
                 ranking.notes.iter().for_each(|note| console.say(note));
                 if n_selected == 0 {
@@ -201,32 +205,6 @@ impl Results {
             }
         }
     }
-}
-
-/// An earlier selection's files would pass for this one's. Its `summary.json` says which folders it had.
-fn discard_earlier(staging: &Staging, folder: &Path, depth: usize) -> Result<()> {
-    const FILES: [&str; 9] = [
-        "ranked.tsv",
-        "ranked.xlsx",
-        "selected.txt",
-        "report.html",
-        "summary.json",
-        "samples.tsv",
-        "consensus.tsv",
-        "membership.tsv",
-        "ddg_mqc.json",
-    ];
-    let summary = earlier_summary(&staging.folder().join(folder));
-    if summary["command"] != "select" || depth == 0 {
-        return Ok(());
-    }
-    let plots = PLOT_NAMES.iter().chain(&comparison::PLOT_NAMES).map(|name| format!("plots/{name}.svg"));
-    FILES.map(String::from).into_iter().chain(plots).try_for_each(|name| staging.discard(folder.join(name)))?;
-    let groups = summary["groups"].as_object().into_iter().flat_map(|groups| groups.values());
-    let below = groups.chain(summary["methods"].as_array().into_iter().flatten()).filter_map(|name| name.as_str());
-    below
-        .filter(|name| Path::new(name).file_name() == Some(name.as_ref()))
-        .try_for_each(|name| discard_earlier(staging, &folder.join(name), depth - 1))
 }
 
 /// Where the files of one of the methods go.

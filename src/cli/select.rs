@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use scddg::input::tally_file::is_tally;
-use scddg::output::Staging;
+use scddg::output::RunFolder;
 use scddg::select::{Method, Settings, select, select_from_census};
 
 use super::Context;
@@ -118,9 +118,9 @@ impl Args {
         }
         let results = context.console.watching(&options.data.meter, || options.select(&self.inputs))?;
         if let Some(folder) = &self.output {
-            let staging = Staging::new(folder, &results.provenance.files)?;
-            results.write(&staging, &options.output)?;
-            staging.commit()?;
+            let run = RunFolder::open(folder, "select", &results.provenance.files)?;
+            let (summary, _) = results.write(&run, &options.output)?;
+            run.finish(summary)?;
         } else if results.is_grouped() {
             super::usage_error(SEVERAL_TABLES);
         } else {

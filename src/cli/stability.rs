@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use scddg::counts::Strata;
 use scddg::output::report::format::{count, percent, short_percent};
-use scddg::output::{Staging, stability as output};
+use scddg::output::{RunFolder, stability as output};
 use scddg::select::{CAPTURE_PROBS, DEFAULT_FDR, Method, Null, Settings, check_counts, choose_null};
 use scddg::stability::{MAX_LEVELS, Plan, Resamples, Stability, Study};
 use serde_json::json;
@@ -80,7 +80,7 @@ impl Args {
         let mut provenance = Provenance::of(&dataset, &self.data, &design_options);
         let spikes = self.capture.read_spikes(dataset.source.genes(), &mut provenance)?;
         let settings = Settings { spikes, ..self.capture.settings() };
-        let staging = Staging::new(&self.output, &provenance.files)?;
+        let staging = RunFolder::open(&self.output, "stability", &provenance.files)?;
 
         let study = || {
             let resamples =
@@ -107,11 +107,8 @@ impl Args {
         staging.write_table("gene_frequency.tsv", &output::frequencies(&stability, genes, &order))?;
         let figures =
             json!({ "method": self.method.name(), "n_cells": cells, "n_tested": order.len(), "n_selected": selected });
-        staging.write_json("summary.json", &provenance.summary("stability", figures))?;
-        // An earlier run may have drawn what the depth-aware test has no use for.
-        ["plots/capture-size.svg", "plots/capture-overlap.svg"].iter().try_for_each(|name| staging.discard(name))?;
         staging.write_all("", output::report(&stability, genes, &order, &provenance.origin()).files())?;
-        staging.commit()?;
+        staging.finish(provenance.summary("stability", figures))?;
 
         provenance.tell(&context.console);
         context.console.say(format_args!(

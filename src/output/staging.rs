@@ -9,11 +9,11 @@ use std::sync::{Mutex, PoisonError};
 use serde::Serialize;
 
 use super::Table;
-use crate::scratch::{ScratchFolder, uninterrupted};
+use crate::scratch::{self, ScratchFolder, uninterrupted};
 use crate::{Error, Result};
 
 /// Leaves first and arrives last, so a folder that has it holds one whole run.
-const MARKER: &str = "summary.json";
+pub(super) const SUMMARY: &str = "summary.json";
 
 /// Files on their way into a folder. Dropped without [`Staging::commit`], it leaves the folder as it was.
 pub struct Staging {
@@ -21,13 +21,16 @@ pub struct Staging {
     hidden: ScratchFolder,
     _made: MadeFolders,
     inputs: Vec<PathBuf>,
-    /// Names to replace, or to remove if nothing was written under them.
-    names: Mutex<BTreeSet<PathBuf>>,
+    written: Mutex<BTreeSet<PathBuf>>,
 }
 
 impl Staging {
     /// None of `inputs` will be replaced.
     pub fn new(folder: &Path, inputs: &[PathBuf]) -> Result<Self> {
+        Self::with_prefix(folder, inputs, scratch::PREFIX)
+    }
+
+    pub(super) fn with_prefix(folder: &Path, inputs: &[PathBuf], prefix: &str) -> Result<Self> {
         let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
         if folder.is_file() {
             return Err(Error::file(
@@ -37,10 +40,10 @@ impl Staging {
         }
         let absent = folder.ancestors().take_while(|path| !path.as_os_str().is_empty() && !path.exists());
         let made = MadeFolders(absent.map(Path::to_owned).collect());
-        let hidden = fs::create_dir_all(folder).and_then(|()| ScratchFolder::new_in(folder));
+        let hidden = fs::create_dir_all(folder).and_then(|()| ScratchFolder::with_prefix(folder, prefix));
         let hidden = hidden.map_err(Error::writing(folder))?;
         let inputs = inputs.iter().filter_map(|path| path.canonicalize().ok()).collect();
-        Ok(Self { folder: folder.to_owned(), hidden, _made: made, inputs, names: Mutex::default() })
+        Ok(Self { folder: folder.to_owned(), hidden, _made: made, inputs, written: Mutex::default() })
     }
 
     /// For a command whose output is one file. Gives the name to write it under.
@@ -53,8 +56,12 @@ impl Staging {
         &self.folder
     }
 
-    /// Has an earlier run's file removed at the commit, unless this run writes it too.
-    pub fn discard(&self, name: impl AsRef<Path>) -> Result<()> {
+    pub(super) fn written(&self) -> BTreeSet<PathBuf> {
+        self.written.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Refuses a name under which something stands that must not be replaced.
+    pub fn check(&self, name: impl AsRef<Path>) -> Result<()> {
         let target = self.folder.join(&name);
         if target.canonicalize().is_ok_and(|target| self.inputs.iter().any(|input| target.starts_with(input))) {
             return Err(Error::file(&target, "it is an input, and would be overwritten. Choose another output"));
@@ -65,13 +72,13 @@ impl Staging {
                 "a result must go here, but this is not an ordinary file. Choose another output",
             ));
         }
-        self.names.lock().unwrap_or_else(PoisonError::into_inner).insert(name.as_ref().to_owned());
         Ok(())
     }
 
     /// Where to write `name`, for a writer that opens its file itself.
     pub fn path_for(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
-        self.discard(&name)?;
+        self.check(&name)?;
+        self.written.lock().unwrap_or_else(PoisonError::into_inner).insert(name.as_ref().to_owned());
         let path = self.hidden.path().join("new").join(&name);
         uninterrupted(|| create_parent(&path)).map_err(Error::writing(&self.folder.join(name)))?;
         Ok(path)
@@ -109,18 +116,24 @@ impl Staging {
         })
     }
 
-    /// Moves the earlier files out and the new ones in. If a move fails, those before it are undone.
     pub fn commit(self) -> Result<()> {
-        let mut names: Vec<PathBuf> =
-            self.names.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().collect();
-        names.sort_by_key(|name| (name.ends_with(MARKER), std::cmp::Reverse(name.components().count())));
+        self.commit_and_remove(&[])
+    }
+
+    /// Moves the replaced and the `outdated` files out and the new ones in. If a move fails, those before it are undone.
+    pub(super) fn commit_and_remove(self, outdated: &[PathBuf]) -> Result<()> {
+        outdated.iter().try_for_each(|name| self.check(name))?;
+        let written = self.written();
+        let mut names: Vec<&PathBuf> =
+            written.iter().chain(outdated.iter().filter(|name| !written.contains(*name))).collect();
+        names.sort_by_key(|name| (name.ends_with(SUMMARY), std::cmp::Reverse(name.components().count())));
         let (old, new) = (self.hidden.path().join("old"), self.hidden.path().join("new"));
         // One file replaces its predecessor in one step.
-        let is_one_step = matches!(&names[..], [only] if new.join(only).exists());
-        let leaving =
-            names.iter().rev().filter(|_| !is_one_step).map(|name| (name, self.folder.join(name), old.join(name)));
-        let arriving = names.iter().map(|name| (name, new.join(name), self.folder.join(name)));
-        let moves: Vec<_> = leaving.chain(arriving).filter(|(_, from, _)| from.symlink_metadata().is_ok()).collect();
+        let must_leave = |name: &&&PathBuf| names.len() > 1 && self.folder.join(name).symlink_metadata().is_ok();
+        let leaving = names.iter().rev().filter(must_leave).map(|name| (name, self.folder.join(name), old.join(name)));
+        let arriving = names.iter().filter(|name| written.contains(**name));
+        let moves: Vec<_> =
+            leaving.chain(arriving.map(|name| (name, new.join(name), self.folder.join(name)))).collect();
         uninterrupted(|| {
             for (done, (name, from, to)) in moves.iter().enumerate() {
                 if let Err(cause) = create_parent(to).and_then(|()| fs::rename(from, to)) {

@@ -45,10 +45,15 @@ fn tallies(batches: &[Stratum]) -> Vec<&Tally> {
 }
 
 /// Ranks by p, then by the detection deficit 1 − D / E.
-pub fn rank(method: Method, batches: &[Stratum], candidates: &[bool], settings: &Settings) -> Result<Ranking> {
+pub fn rank(
+    method: Method,
+    batches: &[Stratum],
+    whole: &Tally,
+    candidates: &[bool],
+    settings: &Settings,
+) -> Result<Ranking> {
     let tallies = tallies(batches);
-    let whole = Tally::sum(candidates.len(), tallies.iter().copied());
-    let (null, spikes) = choose_null(method, &whole, settings)?;
+    let (null, spikes) = choose_null(method, whole, settings)?;
     let test = DetectionTest::new(null, &tallies, candidates);
     let (ln_p, expected) = rayon::join(|| test.ln_p(), || test.expected());
     let deficit: Vec<f64> =

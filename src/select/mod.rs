@@ -24,7 +24,7 @@ pub use rivals::{Correction, DISPERSION_LEAST_SCORE, DISPERSION_LEVELS, Priority
 
 use self::rivals::RivalSums;
 use crate::Result;
-use crate::counts::{Census, Factor, Source, Stratum};
+use crate::counts::{Census, Factor, Source, Stratum, Tally};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -77,6 +77,8 @@ pub struct Group {
     pub name: String,
     /// Its batches, among the strata of the census.
     pub strata: Range<usize>,
+    /// The sum of its batches, if it has several.
+    pooled: Option<Tally>,
     /// In the order of [`Settings::methods`].
     pub rankings: Vec<Ranking>,
 }
@@ -84,6 +86,11 @@ pub struct Group {
 impl Selection {
     pub fn batches(&self, group: &Group) -> &[Stratum] {
         &self.census.strata[group.strata.clone()]
+    }
+
+    /// All cells of a group together.
+    pub fn tally<'a>(&'a self, group: &'a Group) -> &'a Tally {
+        group.pooled.as_ref().unwrap_or(&self.batches(group)[0].tally)
     }
 }
 
@@ -102,12 +109,14 @@ fn rank_groups(census: Census, sums: &RivalSums, candidates: &[bool], settings: 
     check_counts(&census.whole(), settings.all_barcodes)?;
     let rank_group = |strata: Range<usize>| {
         let batches = &census.strata[strata.clone()];
+        let whole = Tally::sum(candidates.len(), batches.iter().map(|batch| &batch.tally));
         let rank = |method: &Method| match method {
-            Method::Ddg | Method::DdgDepth => ddg::rank(*method, batches, candidates, settings),
+            Method::Ddg | Method::DdgDepth => ddg::rank(*method, batches, &whole, candidates, settings),
             _ => sums.rank(*method, &census, strata.clone(), candidates, settings),
         };
         let rankings = settings.methods.iter().map(rank).collect::<Result<_>>()?;
-        Ok(Group { name: batches[0].group.clone(), rankings, strata })
+        let pooled = (batches.len() > 1).then(|| whole.into_owned());
+        Ok(Group { name: batches[0].group.clone(), rankings, strata, pooled })
     };
     let groups = group_ranges(&census).into_par_iter().map(rank_group).collect::<Vec<Result<Group>>>();
     let groups = groups.into_iter().collect::<Result<_>>()?;

@@ -12,9 +12,9 @@ use anyhow::Result;
 use scddg::Error;
 use scddg::basics::{BasicsError, Design, Findings, Fits, Study, fit_groups};
 use scddg::counts::{Genes, Source, Strata, Survey};
-use scddg::output::Staging;
 use scddg::output::basics::{Results, is_saved_draws, read_draws, write_denoised, write_draws};
 use scddg::output::selection::Origin;
+use scddg::output::{RunFolder, Staging};
 use scddg::select::check_counts;
 use serde_json::json;
 
@@ -22,7 +22,6 @@ use self::fitting::FitOptions;
 use self::progress::SamplingProgress;
 use self::questions::QuestionOptions;
 use super::Context;
-use super::holding::earlier_plots;
 use super::options::{DataOptions, DesignOptions};
 use super::provenance::Provenance;
 use super::select::name_input;
@@ -78,7 +77,8 @@ impl Args {
                 let mut provenance = Provenance::default();
                 provenance.parameters.insert("from_draws".to_owned(), json!(path.display().to_string()));
                 provenance.files.extend([path].into_iter().chain(&self.questions.test_genes).cloned());
-                let staging = Staging::new(&self.output, &provenance.files)?;
+                let mut staging = RunFolder::open(&self.output, "basics", &provenance.files)?;
+                staging.keep(|name| name == DRAWS_FILE || name.extension() == Some("gz".as_ref()));
                 let facts = vec![("Saved draws".to_owned(), path.display().to_string())];
                 let origin =
                     Origin { name: "Saved draws".to_owned(), facts, parameters: provenance.parameters.clone() };
@@ -90,19 +90,17 @@ impl Args {
                 // Whatever can be refused is refused before the long wait.
                 let names: Vec<&str> = study.groups.iter().map(|group| group.name.as_str()).collect();
                 let questions = self.questions.resolve(&names, &genes(&study.labels), &self.fit.model(), context)?;
-                let staging = Staging::new(&self.output, &provenance.files)?;
+                let staging = RunFolder::open(&self.output, "basics", &provenance.files)?;
                 let origin = provenance.origin();
                 (self.fit_study(study, &staging, context)?, questions, provenance, staging, origin)
             }
         };
         let findings = Findings::new(&fits, &questions)?;
         let results = Results { fits: &fits, questions: &questions, findings: &findings };
-        earlier_plots(&self.output).iter().try_for_each(|plot| staging.discard(plot))?;
         let mut summary = results.summary();
-        summary["plots"] = json!(results.write(&staging, &origin)?);
+        results.write(&staging, &origin)?;
         summary["seconds"] = json!(started.elapsed().as_millis() as f64 / 1000.0);
-        staging.write_json("summary.json", &provenance.summary("basics", summary))?;
-        staging.commit()?;
+        staging.finish(provenance.summary("basics", summary))?;
 
         let model = format!("Fitted the {}.", results.variant());
         results
@@ -152,8 +150,6 @@ impl Args {
         write_denoised(staging, &fits, &study.groups, &self.fit.denoise)?;
         if self.fit.save_draws {
             staging.write(DRAWS_FILE, |out| write_draws(out, &fits))?;
-        } else {
-            staging.discard(DRAWS_FILE)?;
         }
         Ok(fits)
     }

@@ -10,9 +10,9 @@ use anyhow::{Result, bail};
 use scddg::error::listed;
 use scddg::input::{Sample, data_sets, find_samples, read_sample_sheet};
 use scddg::output::comparison::{Comparison, Part, Set};
-use scddg::output::report::format::count;
-use scddg::output::{Staging, folder_names};
+use scddg::output::{RunFolder, folder_names};
 use scddg::select::Consensus;
+use scddg::wording::{count, counted};
 use serde_json::json;
 
 use self::stamp::Stamp;
@@ -85,10 +85,10 @@ impl Args {
             .chain(self.sheet.clone())
             .filter(|path| path.is_file())
             .collect();
-        let staging = Staging::new(&self.output, &inputs)?;
+        let run = RunFolder::open(&self.output, "batch", &inputs)?;
         ["samples.tsv", "consensus.tsv", "membership.tsv", "summary.json"]
             .iter()
-            .try_for_each(|name| staging.discard(name))?;
+            .try_for_each(|name| run.check(name))?;
 
         let consensus: Vec<Mutex<Consensus>> = settings.methods.iter().map(|_| Mutex::default()).collect();
         let outcomes: Vec<OnceLock<Outcome>> = samples.iter().map(|_| OnceLock::new()).collect();
@@ -123,7 +123,7 @@ impl Args {
             let genes = consensus.into_inner().unwrap_or_else(PoisonError::into_inner).ranked();
             let comparison =
                 Comparison { noun: "sample", method: settings.methods[method].name(), sets: &sets, genes: &genes };
-            comparison.write(&staging, Path::new(method_folder(&settings, method)))?;
+            comparison.write(&run, Path::new(method_folder(&settings, method)))?;
         }
         let failed: Vec<&str> = samples
             .iter()
@@ -137,20 +137,19 @@ impl Args {
             "version": env!("CARGO_PKG_VERSION"), "command": "batch", "methods": methods,
             "n_samples": samples.len(), "n_skipped": skipped, "failed": failed,
         });
-        staging.write_json("summary.json", &summary)?;
-        staging.commit()?;
+        run.finish(summary)?;
         let unchanged =
             if skipped > 0 { format!(" ({} unchanged and skipped)", count(skipped)) } else { String::new() };
         context.console.say(format_args!(
-            "Wrote the results of {} samples{unchanged} to {}.",
-            count(samples.len() - failed.len()),
+            "Wrote the results of {}{unchanged} to {}.",
+            counted(samples.len() - failed.len(), "sample"),
             self.output.display()
         ));
         if !failed.is_empty() {
             bail!(
-                "{} of {} samples failed: {}. samples.tsv has the reasons",
+                "{} of {} failed: {}. samples.tsv has the reasons",
                 failed.len(),
-                samples.len(),
+                counted(samples.len(), "sample"),
                 listed(&failed, 20)
             );
         }
@@ -170,12 +169,12 @@ impl Args {
             return Ok((parts, true));
         }
         let results = options.select(std::slice::from_ref(&sample.path))?;
-        let staging = Staging::new(folder, &results.provenance.files)?;
-        let parts = results.write(&staging, &options.output)?;
-        Stamp::new(request, &results.provenance.files, parts.clone()).write(&staging)?;
+        let run = RunFolder::open(folder, "select", &results.provenance.files)?;
+        let (summary, parts) = results.write(&run, &options.output)?;
+        Stamp::new(request, &results.provenance.files, parts.clone()).write(&run)?;
         // From here on the comparison of an earlier run no longer describes the folders.
         let _ = std::fs::remove_file(self.output.join("summary.json"));
-        staging.commit()?;
+        run.finish(summary)?;
         for (at, group) in results.selection.groups.iter().enumerate() {
             group
                 .rankings

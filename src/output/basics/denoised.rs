@@ -17,14 +17,12 @@ pub enum Denoised {
     Rates,
 }
 
-/// Writes the `wanted` tables of each group, and removes those of an earlier fit.
+/// Writes the `wanted` tables of each group.
 pub fn write_denoised(staging: &Staging, fits: &Fits, groups: &[Group], wanted: &[Denoised]) -> Result<()> {
     for (index, folder) in super::group_folders(fits).iter().enumerate() {
         for (kind, name) in [(Denoised::Counts, "denoised_counts.tsv.gz"), (Denoised::Rates, "denoised_rates.tsv.gz")] {
             if wanted.contains(&kind) {
                 staging.write(folder.join(name), |out| write_table(out, fits, index, &groups[index], kind))?;
-            } else {
-                staging.discard(folder.join(name))?;
             }
         }
     }

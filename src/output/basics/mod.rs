@@ -25,8 +25,8 @@ pub struct Results<'a> {
 }
 
 impl Results<'_> {
-    /// Writes the tables, the gene lists and the report. Gives the names of the plots.
-    pub fn write(&self, staging: &Staging, origin: &Origin) -> Result<Vec<String>> {
+    /// Writes the tables, the gene lists and the report.
+    pub fn write(&self, staging: &Staging, origin: &Origin) -> Result<()> {
         self.write_tables(staging)?;
         for (folder, within) in group_folders(self.fits).iter().zip(&self.findings.within) {
             for (name, genes) in
@@ -36,9 +36,7 @@ impl Results<'_> {
                 staging.write_lines(folder.join(name), ids)?;
             }
         }
-        let files = self.report(origin).files();
-        let plots = files[1..].iter().map(|(name, _)| name.clone()).collect();
-        staging.write_all("", files).map(|()| plots)
+        staging.write_all("", self.report(origin).files())
     }
 }
 

@@ -10,8 +10,6 @@ use crate::select::{ConsensusGene, SetKey};
 
 mod report;
 
-pub const PLOT_NAMES: [&str; 4] = ["fraction-selected", "fraction-by-cells", "sharing", "leading-genes"];
-
 /// The size of one selection, as `summary.json` gives it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Figures {

@@ -2,19 +2,7 @@
 
 use std::f64::consts::LN_10;
 
-/// A whole number with thousands separated: `1,799`.
-pub fn count(value: impl TryInto<u64>) -> String {
-    let Ok(value) = value.try_into() else { return "NA".into() };
-    let digits = value.to_string();
-    let mut text = String::with_capacity(digits.len() * 4 / 3);
-    for (position, digit) in digits.chars().enumerate() {
-        if position > 0 && (digits.len() - position).is_multiple_of(3) {
-            text.push(',');
-        }
-        text.push(digit);
-    }
-    text
-}
+pub use crate::wording::count;
 
 /// At least three significant digits: `1,234`, `12.3`, `0.00123`, `1.23e-7`, and `NA` if not finite.
 pub fn number(value: f64) -> String {

@@ -11,10 +11,6 @@ use super::report::{Axis, Column, Figure, Histogram, Plot, Points, Report, Rule,
 use crate::counts::{Genes, Tally};
 use crate::select::{Curves, Ranking};
 
-/// Every plot that a selection can have, so that a rerun can clear away those it no longer draws.
-pub const PLOT_NAMES: &[&str] =
-    &["diagnostic", "trend", "detection", "deficit", "p-values", "capture", "abundance", "spikes", "depth"];
-
 /// Where the counts came from, in words.
 #[derive(Clone, Debug, Default)]
 pub struct Origin {

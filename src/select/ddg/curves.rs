@@ -93,8 +93,9 @@ mod tests {
         let (strata, candidates) = ([batch(800), batch(300)], [true; 600]);
         for strata in [&strata[..1], &strata] {
             let settings = Settings { capture_prob: 0.07, top: Some(5), ..Settings::default() };
-            let ranking = super::super::rank(Method::Ddg, strata, &candidates, &settings).unwrap();
-            let curve = Curves::of(&ranking, strata, &strata[0].tally).unwrap().capture;
+            let whole = Tally::sum(600, tallies(strata));
+            let ranking = super::super::rank(Method::Ddg, strata, &whole, &candidates, &settings).unwrap();
+            let curve = Curves::of(&ranking, strata, &whole).unwrap().capture;
             assert!(curve.len() == 9 && curve.is_sorted_by(|a, b| a.1 < b.1), "{curve:?}");
             for (prob, genes) in curve {
                 let test = DetectionTest::new(Null::Capture(prob), &tallies(strata), &candidates);

@@ -183,7 +183,8 @@ fn every_pair_of_groups_is_compared_and_names_stay_text() {
     assert_eq!(pairs("--from-draws out/draws.bin --reference ../up"), ["<b>x ../up", "z ../up"]);
     assert_eq!(pairs("--from-draws out/draws.bin --contrast z <b>x"), ["z <b>x"]);
     let plots = fs::read_dir(sandbox.path("out/plots")).unwrap().count();
-    assert_eq!(plots, sandbox.json("out/summary.json")["plots"].as_array().unwrap().len(), "earlier plots are removed");
+    let outputs = sandbox.json("out/summary.json")["outputs"].to_string();
+    assert_eq!(plots, outputs.matches("plots/").count(), "earlier plots are removed");
 }
 
 #[test]
