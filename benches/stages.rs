@@ -63,7 +63,7 @@ fn stages(criterion: &mut Criterion) {
     criterion.bench_function("labels", |bencher| bencher.iter(open));
     let (dataset, mut selection) = (open(), None);
     let census = survey(&dataset).census;
-    for method in [Method::DdgDepth, Method::Ddg] {
+    for method in [Method::DDG_DEPTH, Method::DDG] {
         let settings = Settings { methods: vec![method], ..Settings::default() };
         let rank = || select_from_census(census.clone(), &dataset.candidates, &settings).unwrap();
         criterion.bench_function(&format!("rank/{}", method.name()), |bencher| bencher.iter(rank));

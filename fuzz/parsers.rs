@@ -64,7 +64,7 @@ fn tally(json: &[u8]) {
     assert_eq!(Tallied::from_bytes(&tallied.to_bytes().unwrap()).unwrap().census, tallied.census);
     drop(tallied.gaps());
     drop(Tallied::merge([tallied.clone(), tallied.clone()].map(|shard| Ok((PathBuf::new(), shard)))));
-    let settings = Settings { methods: vec![Method::Ddg, Method::DdgDepth], ..Settings::default() };
+    let settings = Settings { methods: vec![Method::DDG, Method::DDG_DEPTH], ..Settings::default() };
     drop(select_from_census(tallied.census, &tallied.candidates, &settings));
 }
 

@@ -130,7 +130,7 @@ impl Args {
     }
 
     fn methods(&self) -> Vec<Method> {
-        let possible = |method: &Method| *method != Method::Wilcoxon || self.options.label.is_some();
+        let possible = |method: &Method| *method != Method::WILCOXON || self.options.label.is_some();
         let all = || Method::value_variants().iter().copied().filter(possible).collect();
         if self.method.is_empty() { all() } else { distinct(&self.method) }
     }
@@ -169,7 +169,7 @@ impl Args {
         let whole = selection.census.whole();
         let totals: Vec<u64> =
             whole.totals.iter().zip(&dataset.candidates).map(|(&total, &kept)| if kept { total } else { 0 }).collect();
-        let size = set_of(Method::Ddg).map_or(0, |set| set.genes().len());
+        let size = set_of(Method::DDG).map_or(0, |set| set.genes().len());
         let mut sets = vec![GeneSet::all(&totals)];
         sets.extend(methods.iter().filter_map(|&method| set_of(method)));
         sets.extend([GeneSet::random(&totals, size, seed), GeneSet::highest_mean(&totals, size)]);
@@ -188,14 +188,14 @@ impl Args {
             rankings.iter().map(|ranking| (ranking.method.name().to_owned(), json!(ranking.parameters))).collect();
         let best = || rankings[0].order[..rankings[0].tested].iter().copied().take(3).collect();
         let shown_genes = if shown_genes.is_empty() { best() } else { shown_genes };
-        Ok(Prepared { held, sets, wilcoxon: set_of(Method::Wilcoxon), markers, shown_genes, settings, by_method })
+        Ok(Prepared { held, sets, wilcoxon: set_of(Method::WILCOXON), markers, shown_genes, settings, by_method })
     }
 
     /// Beside the chosen methods, `ddg` gives the controls their size and `wilcoxon` is the reference for overlaps.
     fn select(&self, dataset: &Dataset, spikes: &[(u32, f64)]) -> scddg::Result<Selection> {
         let label = self.options.label.as_deref().map(|column| dataset.factor(column)).transpose()?;
         let methods =
-            self.methods().into_iter().chain([Method::Ddg]).chain(label.is_some().then_some(Method::Wilcoxon));
+            self.methods().into_iter().chain([Method::DDG]).chain(label.is_some().then_some(Method::WILCOXON));
         let (methods, rivals) = (distinct(&methods.collect::<Vec<_>>()), self.rivals.settings());
         let settings = Settings { methods, rivals, spikes: spikes.to_vec(), ..self.test.settings(&self.options.data) };
         select(&*dataset.source, &Design { label, ..Design::default() }, &dataset.candidates, &settings)

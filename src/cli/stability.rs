@@ -47,7 +47,7 @@ pub struct Args {
 
     /// The test to study
     #[arg(long, default_value = "ddg", help_heading = "Test", value_parser = PossibleValuesParser::new(["ddg", "ddg-depth"])
-        .map(|name| if name == "ddg" { Method::Ddg } else { Method::DdgDepth }))]
+        .map(|name| if name == "ddg" { Method::DDG } else { Method::DDG_DEPTH }))]
     method: Method,
 
     #[command(flatten)]
@@ -83,8 +83,13 @@ impl Args {
         let staging = RunFolder::open(&self.output, "stability", &provenance.files)?;
 
         let study = || {
-            let resamples =
-                Resamples::take(&*dataset.source, &strata, self.data.min_umis, &plan, self.method == Method::DdgDepth)?;
+            let resamples = Resamples::take(
+                &*dataset.source,
+                &strata,
+                self.data.min_umis,
+                &plan,
+                self.method == Method::DDG_DEPTH,
+            )?;
             let whole = resamples.survey.census.whole();
             check_counts(&whole, self.data.all_barcodes)?;
             let (null, _) = choose_null(self.method, &whole, &settings)?;

@@ -6,9 +6,24 @@ mod curves;
 
 pub use curves::Curves;
 
-use super::{CaptureEstimate, Cut, DetectionTest, Method, Null, Ranking, Settings};
+use super::{CaptureEstimate, Cut, DetectionTest, Job, Method, Null, Ranking, Settings};
 use crate::Result;
 use crate::counts::{Stratum, Tally, Values};
+
+pub const PUBLISHED: Method = Method {
+    name: "ddg",
+    aliases: &[],
+    help: "The published test: is a gene seen in fewer cells than binomial capture explains?",
+    has_batch_rule: true,
+    needs: None,
+    rank,
+};
+
+pub const DEPTH_AWARE: Method = Method {
+    name: "ddg-depth",
+    help: "The same question given each cell's depth: needs no capture probability, and stays calibrated in any number of cells",
+    ..PUBLISHED
+};
 
 pub const DEFAULT_FDR: f64 = 0.01;
 /// The range over which the paper varies the capture probability.
@@ -33,7 +48,7 @@ pub struct Detection {
 pub fn choose_null(method: Method, tally: &Tally, settings: &Settings) -> Result<(Null, Option<CaptureEstimate>)> {
     let spikes = (!settings.spikes.is_empty()).then(|| CaptureEstimate::new(&settings.spikes, tally));
     let null = match &spikes {
-        _ if method == Method::DdgDepth => Null::Depth,
+        _ if method == Method::DDG_DEPTH => Null::Depth,
         Some(estimate) if settings.capture_from_spikes => Null::Capture(estimate.usable()?),
         _ => Null::Capture(settings.capture_prob),
     };
@@ -45,14 +60,9 @@ fn tallies(batches: &[Stratum]) -> Vec<&Tally> {
 }
 
 /// Ranks by p, then by the detection deficit 1 − D / E.
-pub fn rank(
-    method: Method,
-    batches: &[Stratum],
-    whole: &Tally,
-    candidates: &[bool],
-    settings: &Settings,
-) -> Result<Ranking> {
-    let tallies = tallies(batches);
+fn rank(job: &Job) -> Result<Ranking> {
+    let Job { method, whole, candidates, settings, .. } = *job;
+    let tallies = tallies(job.batches());
     let (null, spikes) = choose_null(method, whole, settings)?;
     let test = DetectionTest::new(null, &tallies, candidates);
     let (ln_p, expected) = rayon::join(|| test.ln_p(), || test.expected());
@@ -66,7 +76,7 @@ pub fn rank(
     ];
 
     let fdr = cut.fdr.unwrap_or(DEFAULT_FDR);
-    if batches.iter().any(|batch| !batch.batch.is_empty()) {
+    if job.is_batched() {
         let alone = test.batches_selecting(fdr).into_iter().map(i64::from).collect();
         ranking.columns.push(("batches_selected", Values::Integers(alone).into()));
         ranking.facts.insert("n_batches".into(), tallies.iter().filter(|tally| tally.cells() > 0).count().into());

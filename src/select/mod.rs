@@ -4,6 +4,8 @@ mod capture;
 mod consensus;
 mod ddg;
 mod detection;
+mod diagnostic;
+mod gather;
 mod guard;
 mod method;
 mod ranking;
@@ -17,12 +19,14 @@ pub use capture::{CaptureEstimate, Spike};
 pub use consensus::{Consensus, ConsensusGene, SetKey, Standing};
 pub use ddg::{CAPTURE_PROBS, Curves, DEFAULT_FDR, Detection, choose_null};
 pub use detection::{DetectionTest, Null};
+pub use diagnostic::{Diagnostic, Quantity, Scale};
 pub use guard::check_counts;
 pub use method::Method;
 pub use ranking::{Cut, Ranking, Significance};
-pub use rivals::{Correction, DISPERSION_LEAST_SCORE, DISPERSION_LEVELS, Priority, RivalSettings};
+pub use rivals::{Correction, Priority, RivalSettings};
 
-use self::rivals::RivalSums;
+use self::gather::Gathered;
+use self::method::Job;
 use crate::Result;
 use crate::counts::{Census, Factor, Source, Stratum, Tally};
 
@@ -46,7 +50,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            methods: vec![Method::Ddg],
+            methods: vec![Method::DDG],
             capture_prob: 0.05,
             spikes: Vec::new(),
             capture_from_spikes: false,
@@ -96,23 +100,30 @@ impl Selection {
 
 /// Only `candidates` are tested and ranked.
 pub fn select(source: &dyn Source, design: &Design, candidates: &[bool], settings: &Settings) -> Result<Selection> {
-    let (census, sums) = RivalSums::gather(source, design, settings)?;
+    let (census, sums) = Gathered::take(source, design, settings)?;
     rank_groups(census, &sums, candidates, settings)
 }
 
 /// For the methods that need no more than the tallies.
 pub fn select_from_census(census: Census, candidates: &[bool], settings: &Settings) -> Result<Selection> {
-    rank_groups(census, &RivalSums::default(), candidates, settings)
+    rank_groups(census, &Gathered::default(), candidates, settings)
 }
 
-fn rank_groups(census: Census, sums: &RivalSums, candidates: &[bool], settings: &Settings) -> Result<Selection> {
+fn rank_groups(census: Census, sums: &Gathered, candidates: &[bool], settings: &Settings) -> Result<Selection> {
     check_counts(&census.whole(), settings.all_barcodes)?;
     let rank_group = |strata: Range<usize>| {
         let batches = &census.strata[strata.clone()];
         let whole = Tally::sum(candidates.len(), batches.iter().map(|batch| &batch.tally));
-        let rank = |method: &Method| match method {
-            Method::Ddg | Method::DdgDepth => ddg::rank(*method, batches, &whole, candidates, settings),
-            _ => sums.rank(*method, &census, strata.clone(), candidates, settings),
+        let rank = |&method: &Method| {
+            (method.rank)(&Job {
+                method,
+                census: &census,
+                strata: strata.clone(),
+                whole: &whole,
+                sums,
+                candidates,
+                settings,
+            })
         };
         let rankings = settings.methods.iter().map(rank).collect::<Result<_>>()?;
         let pooled = (batches.len() > 1).then(|| whole.into_owned());

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde_json::{Map, Value};
 
-use super::{Detection, Method, Settings};
+use super::{Detection, Diagnostic, Method, Settings};
 use crate::counts::Column;
 use crate::stats::fdr::benjamini_hochberg;
 
@@ -25,6 +25,8 @@ pub struct Ranking {
     pub parameters: Map<String, Value>,
     /// What the method found out about the data set as a whole.
     pub facts: Map<String, Value>,
+    /// The main one first.
+    pub diagnostics: Vec<Diagnostic>,
     /// Sentences for the user.
     pub notes: Vec<String>,
 }
@@ -70,6 +72,7 @@ impl Ranking {
             columns: Vec::new(),
             parameters,
             facts,
+            diagnostics: Vec::new(),
             notes: Vec::new(),
         }
     }

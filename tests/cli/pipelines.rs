@@ -69,27 +69,72 @@ fn a_full_device_is_an_error() {
     assert!(run.status.code() == Some(1) && String::from_utf8_lossy(&run.stderr).contains("No space left"));
 }
 
+/// Runs a selection that writes hundreds of files, and sends it `signal` once it has begun to.
 #[cfg(unix)]
-#[test]
-fn an_interrupted_write_leaves_nothing_behind() {
+fn stop_in_mid_write(sandbox: &Sandbox, signal: i32) {
     use std::os::unix::process::ExitStatusExt;
-    let sandbox = with_results();
-    let before = contents(&sandbox.path("out"));
-    let mut child = sandbox.command("simulate --cells 20000 --threads 1 -o out").spawn().unwrap();
+    let rows: String = Counts::random(3000, 40, 12).barcodes.iter().map(|cell| format!("{cell},{cell}\n")).collect();
+    sandbox.write("cells.csv", format!("barcode,own\n{rows}"));
+    let line = "select in --cell-metadata cells.csv --group-by own --method ddg,ddg-depth --xlsx --threads 1 -o out";
+    let mut child = sandbox.command(line).spawn().unwrap();
     let is_writing =
         || std::fs::read_dir(sandbox.path("out")).unwrap().flatten().any(|entry| entry.path().join("new").exists());
     while !is_writing() && child.try_wait().unwrap().is_none() {
         std::thread::sleep(std::time::Duration::from_millis(2));
     }
-    assert!(
-        std::process::Command::new("sh")
-            .args(["-c", &format!("kill -TERM {}", child.id())])
-            .status()
-            .unwrap()
-            .success()
-    );
-    assert_eq!(child.wait().unwrap().signal(), Some(15));
+    let kill = format!("kill -{signal} {}", child.id());
+    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    assert_eq!(child.wait().unwrap().signal(), Some(signal));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_write_leaves_nothing_behind() {
+    let sandbox = with_results();
+    let before = contents(&sandbox.path("out"));
+    for interrupt_or_terminate in [2, 15] {
+        stop_in_mid_write(&sandbox, interrupt_or_terminate);
+        assert!(contents(&sandbox.path("out")) == before);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_killed_run_harms_no_result_and_the_next_clears_up() {
+    let sandbox = with_results();
+    let before = contents(&sandbox.path("out"));
+    stop_in_mid_write(&sandbox, 9);
+    let (hidden, visible): (BTreeMap<_, _>, _) =
+        contents(&sandbox.path("out")).into_iter().partition(|(path, _)| path.to_string_lossy().contains("/.ddg-"));
+    assert!(!hidden.is_empty() && visible == before);
+    sandbox.ok("select in -o out");
+    assert!(contents(&sandbox.path("out")).keys().eq(before.keys()));
+}
+
+#[test]
+fn the_results_of_another_command_are_not_overwritten() {
+    let sandbox = with_results();
+    let before = contents(&sandbox.path("out"));
+    for command in ["stability", "batch", "modules"] {
+        sandbox.refuses(&format!("{command} in -o out"), &["out", "`ddg select`", "another output"]);
+    }
     assert!(contents(&sandbox.path("out")) == before);
+}
+
+#[test]
+fn an_edited_summary_removes_nothing_outside_its_folder() {
+    let sandbox = with_results();
+    let outputs = ["../in/matrix.mtx".into(), "../mine.txt".into(), sandbox.path("mine.txt")];
+    sandbox.write("out/summary.json", serde_json::json!({ "command": "select", "outputs": outputs }).to_string());
+    sandbox.write("mine.txt", "the user's own");
+    sandbox.ok("select in -o out");
+    assert!(sandbox.path("mine.txt").exists() && sandbox.path("in/matrix.mtx").exists());
+}
+
+#[test]
+fn a_misuse_shows_the_usage_of_its_command() {
+    let said = with_results().run("select in --method ddg,vst").stderr;
+    assert!(String::from_utf8_lossy(&said).contains("Usage: ddg select"));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The report of one selection.
 
 mod detection;
-mod rivals;
+mod diagnostic;
 
 use rayon::prelude::*;
 use serde_json::{Map, Value};
@@ -35,8 +35,8 @@ pub struct Ranked<'a> {
 type Draw = fn(&Ranked) -> Option<Figure>;
 
 const FIGURES: &[Draw] = &[
-    rivals::diagnostic,
-    rivals::variance_trend,
+    diagnostic::main,
+    diagnostic::trend,
     detection::signature,
     detection::deficit,
     p_values,

@@ -78,7 +78,8 @@ impl Sweep<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::select::{Method, Settings};
+    use crate::counts::{Census, Genes, Names};
+    use crate::select::{Settings, select_from_census};
 
     #[test]
     fn bisection_counts_what_a_full_test_selects() {
@@ -94,7 +95,10 @@ mod tests {
         for strata in [&strata[..1], &strata] {
             let settings = Settings { capture_prob: 0.07, top: Some(5), ..Settings::default() };
             let whole = Tally::sum(600, tallies(strata));
-            let ranking = super::super::rank(Method::Ddg, strata, &whole, &candidates, &settings).unwrap();
+            let ids: Names = ["gene"; 600].into_iter().collect();
+            let census = Census { genes: Genes { names: ids.clone(), ids }, strata: strata.to_vec() };
+            let ranking =
+                select_from_census(census, &candidates, &settings).unwrap().groups.remove(0).rankings.remove(0);
             let curve = Curves::of(&ranking, strata, &whole).unwrap().capture;
             assert!(curve.len() == 9 && curve.is_sorted_by(|a, b| a.1 < b.1), "{curve:?}");
             for (prob, genes) in curve {

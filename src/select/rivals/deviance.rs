@@ -6,7 +6,28 @@
 use super::batch::Batch;
 use super::scores::{Rule, Scores};
 use super::sums::GeneSums;
-use crate::counts::{Axis, Block, Strata};
+use crate::Result;
+use crate::counts::{Axis, Block, Survey};
+use crate::select::gather::{Gather, Merge, Need, Pass};
+use crate::select::{Diagnostic, Job, Method, Quantity, Scale};
+
+pub const METHOD: Method = Method {
+    name: "deviance",
+    aliases: &[],
+    help: "Binomial deviance (Townes); the top 2,000",
+    has_batch_rule: true,
+    needs: Need::of::<Likelihoods>(),
+    rank: |job| job.rank_by(score),
+};
+
+const DIAGNOSTIC: Diagnostic = Diagnostic {
+    title: "Deviance against mean",
+    caption: "How badly one constant share of every cell's UMIs fits a gene. Deviance rises with the mean even for a \
+              gene that does not vary, so the selection leans towards abundant genes.",
+    x: Quantity::MEAN,
+    y: Quantity::new("score", "Binomial deviance", Scale::Log),
+    fit: None,
+};
 
 /// Units of the fixed-point sums in 1.
 const UNITS: f64 = (1u64 << 46) as f64;
@@ -24,20 +45,28 @@ fn saturated(x: f64, n: f64) -> f64 {
 }
 
 /// Each gene's sum of L over cells.
-#[derive(Clone, Debug)]
-pub struct Likelihoods {
-    pub sums: GeneSums<1>,
+struct Likelihoods {
+    sums: GeneSums<1>,
     /// Depth and count in one word, and their L. Few pairs occur, so few entries cost logarithms.
     recent: Vec<[i64; 2]>,
 }
 
-impl Likelihoods {
-    pub fn new(genes: usize, strata: usize) -> Self {
-        Self { sums: GeneSums::new(genes, strata), recent: vec![[0; 2]; REMEMBERED] }
+impl Merge for Likelihoods {
+    fn merge(&mut self, other: Self) {
+        self.sums.merge(other.sums);
+    }
+}
+
+impl Gather for Likelihoods {
+    type Part = Self;
+    const NEEDS_DEPTHS: bool = true;
+
+    fn start(pass: &Pass) -> Self {
+        Self { sums: GeneSums::new(pass), recent: vec![[0; 2]; REMEMBERED] }
     }
 
-    pub fn add(&mut self, block: &Block, cells: (&Strata, &[u64])) {
-        let recent = &mut self.recent[..REMEMBERED];
+    fn add(part: &mut Self, block: &Block, pass: &Pass, depths: &[u64]) {
+        let (recent, cells) = (&mut part.recent[..REMEMBERED], (&pass.strata, depths));
         // Pairs that are met together lie together: one cell's counts, or one count at every depth.
         let (depth_step, count_step) = if block.major() == Axis::Cells { (STRIDE, 1) } else { (1, STRIDE) };
         let term = move |(depth, first): (u64, usize), count: u32| {
@@ -51,7 +80,11 @@ impl Likelihoods {
             }
             [known[1].into()]
         };
-        self.sums.add_block(block, cells, |depth| (depth, (depth as usize).wrapping_mul(depth_step)), term);
+        part.sums.add_block(block, cells, |depth| (depth, (depth as usize).wrapping_mul(depth_step)), term);
+    }
+
+    fn finish(sum: Self, _: &Pass, _: &Survey) -> Result<Self> {
+        Ok(sum)
     }
 }
 
@@ -60,11 +93,11 @@ fn in_units(count: u32, depth: u64) -> i128 {
     (saturated(count.into(), depth as f64) * UNITS) as i128
 }
 
-pub fn score(batches: &[Batch], likelihoods: &GeneSums<1>) -> Scores {
+fn score(_: &Job, batches: &[Batch], likelihoods: &Likelihoods) -> Scores {
     let deviance = |batch: &Batch, gene: usize| {
-        let [sum] = likelihoods.of(batch.stratum)[gene];
+        let [sum] = likelihoods.sums.of(batch.stratum)[gene];
         (2.0 * (sum as f64 / UNITS - saturated(batch.total(gene), batch.umis))).max(0.0)
     };
     let over_batches = |gene| batches.iter().map(|batch| deviance(batch, gene)).sum();
-    Scores::new((0..batches[0].genes()).map(over_batches).collect(), Rule::Top)
+    Scores::new((0..batches[0].genes()).map(over_batches).collect(), Rule::Top).shown_as(DIAGNOSTIC)
 }

@@ -7,20 +7,40 @@ use std::cmp::Reverse;
 
 use super::batch::Batch;
 use super::scores::{Rule, Scores, descending};
-use super::shares::moments;
-use super::sums::GeneSums;
+use super::shares::Shares;
+use crate::select::gather::Need;
+use crate::select::{Diagnostic, Job, Method, Quantity, Scale};
+
+pub const METHOD: Method = Method {
+    name: "dispersion",
+    aliases: &[],
+    help: "scanpy's default: normalised dispersion within fixed limits",
+    has_batch_rule: true,
+    needs: Need::of::<Shares>(),
+    rank: |job| job.rank_by(score),
+};
+
+const DIAGNOSTIC: Diagnostic = Diagnostic {
+    title: "Normalised dispersion against mean",
+    caption: "The z-score of a gene's variance over mean, among genes of like mean. Unless --top is given, genes are \
+              selected within fixed limits, which leave out the rarest and the most abundant.",
+    x: Quantity::new("log1p_mean", "ln(1 + mean of normalised counts)", Scale::Log),
+    y: Quantity::new("score", "Normalised dispersion", Scale::Linear),
+    fit: None,
+};
 
 const BINS: usize = 20;
 
 /// By default a gene is selected when its level lies strictly between these and its score is above [`LEAST_SCORE`].
-pub const LEVELS: (f64, f64) = (0.0125, 3.0);
-pub const LEAST_SCORE: f64 = 0.5;
+const LEVELS: (f64, f64) = (0.0125, 3.0);
+const LEAST_SCORE: f64 = 0.5;
 
 /// What scanpy puts in place of a mean of zero.
 const TINY_MEAN: f64 = 1e-12;
 
-/// `target` is the total to which cells are scaled. Without `top`, the default limits select.
-pub fn score(batches: &[Batch], shares: &GeneSums<2>, target: f64, top: Option<usize>, batched: bool) -> Scores {
+/// Without `--top`, the default limits select.
+fn score(job: &Job, batches: &[Batch], shares: &Shares) -> Scores {
+    let (target, top, batched) = (job.settings.rivals.target_sum, job.settings.top, job.is_batched());
     let fits: Vec<Vec<Gene>> = batches.iter().map(|batch| fit(batch, shares, target, batched)).collect();
     let genes = 0..batches[0].genes();
     let mean = |value: fn(&Gene) -> f64| -> Vec<f64> {
@@ -44,7 +64,11 @@ pub fn score(batches: &[Batch], shares: &GeneSums<2>, target: f64, top: Option<u
         }
         scores = scores.with_votes(votes.into_iter());
     }
-    scores
+    let mut diagnostic = DIAGNOSTIC;
+    if top.is_none() {
+        (diagnostic.x.marks, diagnostic.y.marks) = (&[LEVELS.0, LEVELS.1], &[LEAST_SCORE]);
+    }
+    scores.given("target_sum", target).shown_as(diagnostic)
 }
 
 #[derive(Clone, Copy, Default)]
@@ -71,12 +95,12 @@ fn selected(batch: &Batch, fit: &[Gene], top: Option<usize>) -> Vec<usize> {
 }
 
 /// Among batches, scanpy sets aside the genes that a batch does not detect and gives them zeros.
-fn fit(batch: &Batch, shares: &GeneSums<2>, target: f64, batched: bool) -> Vec<Gene> {
+fn fit(batch: &Batch, shares: &Shares, target: f64, batched: bool) -> Vec<Gene> {
     let takes_part = |&gene: &usize| if batched { batch.is_detected(gene) } else { batch.candidates[gene] };
     let members: Vec<usize> = (0..batch.genes()).filter(takes_part).collect();
     let mut genes = vec![Gene::default(); batch.genes()];
     for &gene in &members {
-        let (mean, variance) = moments(shares.of(batch.stratum)[gene], batch.cells, target);
+        let (mean, variance) = shares.moments(batch, gene, target);
         let unbiased = variance * batch.cells / (batch.cells - 1.0);
         let dispersion = if variance > 0.0 { (unbiased / mean).ln() } else { f64::NAN };
         genes[gene] = Gene { level: if mean > 0.0 { mean } else { TINY_MEAN }.ln_1p(), dispersion, score: f64::NAN };

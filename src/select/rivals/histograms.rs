@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::sums::for_each_entry;
 use crate::counts::Block;
+use crate::select::gather::Merge;
 
 /// Small counts go to a table of about this many bytes, and the few larger ones to a hash map.
 const TABLE_BYTES: usize = 1 << 23;
@@ -55,7 +56,7 @@ impl HistogramSums {
         }
     }
 
-    pub fn add(&mut self, block: &Block, class_of_cell: &[u32]) {
+    pub fn add(&mut self, block: &Block, class_of: impl Fn(usize) -> u32) {
         let (layout, table, rest) = (self.layout, &mut self.table[..], &mut self.rest);
         let add = move |class: u32, gene: usize, count: u32| match (class as usize, count as usize) {
             _ if class == NO_CLASS => {}
@@ -68,10 +69,21 @@ impl HistogramSums {
             }
             (class, count) => add_to_rest(rest, layout.key(class, gene, count), 1),
         };
-        for_each_entry(block, |cell| class_of_cell[cell], add);
+        for_each_entry(block, class_of, add);
     }
 
-    pub fn merge(&mut self, other: Self) {
+    pub fn finish(self) -> Histograms {
+        let mut rest: Vec<(u64, u32)> = self.rest.into_iter().collect();
+        rest.sort_unstable();
+        let mut starts = vec![0; self.layout.classes * self.layout.genes + 1];
+        rest.iter().for_each(|&(key, _)| starts[(key >> 32) as usize + 1] += 1);
+        (1..starts.len()).for_each(|slot| starts[slot] += starts[slot - 1]);
+        Histograms { layout: self.layout, table: self.table, rest, starts }
+    }
+}
+
+impl Merge for HistogramSums {
+    fn merge(&mut self, other: Self) {
         let Layout { genes, tabulated, .. } = self.layout;
         // Most stretches are empty, and skipping them leaves their memory untouched.
         const STRETCH: usize = 64;
@@ -88,15 +100,6 @@ impl HistogramSums {
             }
         }
         other.rest.into_iter().for_each(|(key, cells)| add_to_rest(&mut self.rest, key, cells));
-    }
-
-    pub fn finish(self) -> Histograms {
-        let mut rest: Vec<(u64, u32)> = self.rest.into_iter().collect();
-        rest.sort_unstable();
-        let mut starts = vec![0; self.layout.classes * self.layout.genes + 1];
-        rest.iter().for_each(|&(key, _)| starts[(key >> 32) as usize + 1] += 1);
-        (1..starts.len()).for_each(|slot| starts[slot] += starts[slot - 1]);
-        Histograms { layout: self.layout, table: self.table, rest, starts }
     }
 }
 
@@ -138,7 +141,7 @@ mod tests {
         let fill = |entries: &[(u32, u32, u32)]| {
             let (mut buffer, mut sums) = (Buffer::default(), HistogramSums::new(2, 2));
             entries.iter().for_each(|&(gene, cell, count)| buffer.push(gene, cell, count));
-            sums.add(&buffer.block(), &classes);
+            sums.add(&buffer.block(), |cell| classes[cell]);
             sums
         };
         let mut sums = fill(&[(1, 0, 49), (0, 1, u32::MAX), (1, 1, 48), (0, 4, 1)]);
@@ -154,7 +157,7 @@ mod tests {
         let fill = |cells: u32| {
             let (mut buffer, mut sums) = (Buffer::default(), HistogramSums::new(3, 2));
             (0..cells).for_each(|cell| buffer.push(2, cell, 7));
-            sums.add(&buffer.block(), &[1; 600]);
+            sums.add(&buffer.block(), |_| 1);
             sums
         };
         for first in [0, 1, 100, 255, 256, 344, 599] {

@@ -6,9 +6,28 @@
 
 use super::batch::Batch;
 use super::scores::{Rule, Scores};
-use super::shares::moments;
-use super::sums::GeneSums;
+use super::shares::Shares;
+use crate::select::gather::Need;
+use crate::select::{Diagnostic, Job, Method, Quantity, Scale};
 use crate::stats::normal::ln_upper_tail;
+
+pub const METHOD: Method = Method {
+    name: "m3drop",
+    aliases: &[],
+    help: "Zeros beyond a Michaelis-Menten curve; false discovery rate 0.05",
+    has_batch_rule: false,
+    needs: Need::of::<Shares>(),
+    rank: |job| job.rank_by(score),
+};
+
+const DIAGNOSTIC: Diagnostic = Diagnostic {
+    title: "Dropout rate against mean",
+    caption: "The curve is fitted to all genes. Those to its right are missing from more cells than their mean \
+              explains.",
+    x: Quantity::new("normalised_mean", "Mean of normalised counts", Scale::Log),
+    y: Quantity::DROPOUT,
+    fit: Some(("expected_dropout_rate", "Michaelis-Menten fit")),
+};
 
 /// The DDG paper's choice. The package's own default is a Bonferroni correction.
 const DEFAULT_FDR: f64 = 0.05;
@@ -16,10 +35,10 @@ const DEFAULT_FDR: f64 = 0.05;
 /// The error given to a logarithm whose argument might be zero.
 const UNBOUNDED_ERROR: f64 = 1e10;
 
-pub fn score(batch: &Batch, shares: &GeneSums<2>) -> Scores {
+fn score(_: &Job, batches: &[Batch], shares: &Shares) -> Scores {
+    let batch = &batches[0];
     let (genes, median) = (batch.detected_genes(), batch.depths.median());
-    let scaled: Vec<(f64, f64)> =
-        shares.of(batch.stratum).iter().map(|&sums| moments(sums, batch.cells, median)).collect();
+    let scaled: Vec<(f64, f64)> = (0..batch.genes()).map(|gene| shares.moments(batch, gene, median)).collect();
     let mean = batch.per_detected_gene(|gene| scaled[gene].0);
     let dropout = batch.per_detected_gene(|gene| batch.dropout_rate(gene));
     let constant = fit_constant(&genes.iter().map(|&gene| (mean[gene], dropout[gene])).collect::<Vec<_>>());
@@ -48,6 +67,7 @@ pub fn score(batch: &Batch, shares: &GeneSums<2>) -> Scores {
         .with("dropout_rate", dropout)
         .with("expected_dropout_rate", expected)
         .fitting("michaelis_constant", constant)
+        .shown_as(DIAGNOSTIC)
 }
 
 /// The least-squares K for (mean, dropout rate) pairs, by bisection on the sign of the derivative.

@@ -6,8 +6,45 @@
 use super::batch::Batch;
 use super::scores::{Rule, Scores, descending};
 use super::sums::GeneSums;
-use crate::counts::{Block, Strata};
+use crate::Result;
+use crate::counts::{Block, Survey};
+use crate::select::gather::{Gather, Need, Pass};
+use crate::select::{Diagnostic, Method, Quantity, Scale};
 use crate::stats::normal::ln_upper_tail;
+
+pub const NBDROP: Method = Method {
+    name: "nbdrop",
+    aliases: &[],
+    help: "Zeros beyond a depth-adjusted negative binomial; false discovery rate 0.05",
+    has_batch_rule: false,
+    needs: Need::of::<Products>(),
+    rank: |job| job.rank_by(|_, batches, sums| Fit::new(&batches[0], sums).nbdrop()),
+};
+
+pub const NBDISP: Method = Method {
+    name: "nbdisp",
+    help: "Dispersion beyond the trend of that model; the top 2,000",
+    rank: |job| job.rank_by(|_, batches, sums| Fit::new(&batches[0], sums).nbdisp()),
+    ..NBDROP
+};
+
+const DROPOUTS: Diagnostic = Diagnostic {
+    title: "Dropout rate against mean",
+    caption: "The curve is what a negative binomial with the usual spread for that mean gives at these depths. Genes \
+              above it are missing from more cells than that.",
+    x: Quantity::MEAN,
+    y: Quantity::DROPOUT,
+    fit: Some(("expected_dropout_rate", "Expected")),
+};
+
+const SIZES: Diagnostic = Diagnostic {
+    title: "Negative binomial size against mean",
+    caption: "A smaller size means more variation, so genes far below the line rank first. The row at the top holds the \
+              genes that vary less than a Poisson.",
+    x: Quantity::MEAN,
+    y: Quantity::new("size", "Size", Scale::Log),
+    fit: Some(("expected_size", "Trend")),
+};
 
 /// The DDG paper's choice for NBDrop.
 const DEFAULT_FDR: f64 = 0.05;
@@ -20,14 +57,30 @@ const POISSON_SIZE: f64 = 1e10;
 /// When more than `.1` genes have a mean above `.0`, the trend is fitted to those alone.
 const WELL_EXPRESSED: (f64, usize) = (16.0, 2000);
 
-/// Adds x (x - 1) and x times the cell's depth for each count x.
-pub fn add(sums: &mut GeneSums<2>, block: &Block, cells: (&Strata, &[u64])) {
-    let terms =
-        |depth: u64, x: u32| [(u64::from(x) * u64::from(x - 1)).into(), (u128::from(depth) * u128::from(x)) as i128];
-    sums.add_block(block, cells, |depth| depth, terms);
+/// The sums of x (x - 1) and of x times the cell's depth, over counts x.
+struct Products(GeneSums<2>);
+
+impl Gather for Products {
+    type Part = GeneSums<2>;
+    const NEEDS_DEPTHS: bool = true;
+
+    fn start(pass: &Pass) -> Self::Part {
+        GeneSums::new(pass)
+    }
+
+    fn add(sums: &mut Self::Part, block: &Block, pass: &Pass, depths: &[u64]) {
+        let terms = |depth: u64, x: u32| {
+            [(u64::from(x) * u64::from(x - 1)).into(), (u128::from(depth) * u128::from(x)) as i128]
+        };
+        sums.add_block(block, (&pass.strata, depths), |depth| depth, terms);
+    }
+
+    fn finish(sums: Self::Part, _: &Pass, _: &Survey) -> Result<Self> {
+        Ok(Self(sums))
+    }
 }
 
-pub struct Fit<'a> {
+struct Fit<'a> {
     batch: &'a Batch<'a>,
     sizes: Vec<f64>,
     intercept: f64,
@@ -35,7 +88,7 @@ pub struct Fit<'a> {
 }
 
 impl<'a> Fit<'a> {
-    pub fn new(batch: &'a Batch, sums: &GeneSums<2>) -> Self {
+    fn new(batch: &'a Batch, Products(sums): &Products) -> Self {
         let squared_depths: f64 =
             batch.depths.pairs().iter().map(|&(n, cells)| (n as f64).powi(2) * cells as f64).sum();
         let mut sizes = batch.per_detected_gene(|gene| {
@@ -71,17 +124,17 @@ impl<'a> Fit<'a> {
     }
 
     /// NBDisp: the score is ln(size / expected size), and the lowest ranks first.
-    pub fn nbdisp(&self) -> Scores {
+    fn nbdisp(&self) -> Scores {
         let expected = self.batch.per_detected_gene(|gene| self.expected_size(self.batch.total(gene)));
         let residuals: Vec<f64> =
             self.sizes.iter().zip(&expected).map(|(size, expected)| (size / expected).ln()).collect();
         let order = descending(&residuals.iter().map(|residual| -residual).collect::<Vec<_>>());
         let scores = Scores { order, ..Scores::new(residuals, Rule::Top) };
-        self.describe(scores.with("size", self.sizes.clone()).with("expected_size", expected))
+        self.describe(scores.with("size", self.sizes.clone()).with("expected_size", expected)).shown_as(SIZES)
     }
 
     /// NBDrop: a z-test of the dropout rate against that under the expected size. The score is their difference.
-    pub fn nbdrop(&self) -> Scores {
+    fn nbdrop(&self) -> Scores {
         let Self { batch, .. } = self;
         let sums = batch.sum_over_cells(|total| {
             let size = self.expected_size(total);
@@ -107,7 +160,7 @@ impl<'a> Fit<'a> {
         let mut scores = Scores::new(excess, Rule::false_discovery_rate(ln_p, DEFAULT_FDR));
         scores.order.sort_by(|&a, &b| p[a as usize].total_cmp(&p[b as usize]));
         let expected = batch.per_detected_gene(|gene| 1.0 - expected_detected(gene) / batch.cells);
-        self.describe(scores.with("dropout_rate", dropout).with("expected_dropout_rate", expected))
+        self.describe(scores.with("dropout_rate", dropout).with("expected_dropout_rate", expected)).shown_as(DROPOUTS)
     }
 }
 

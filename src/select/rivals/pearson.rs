@@ -12,7 +12,27 @@ use super::batch::{Batch, Priority, join_by_votes};
 use super::scores::{Rule, Scores};
 use super::sums::GeneSums;
 use crate::Result;
-use crate::counts::{Block, Census, Rider, Source, Strata, Survey};
+use crate::counts::{Block, Census, Rider, Survey};
+use crate::select::gather::{Gather, Merge, Need, Pass};
+use crate::select::{Diagnostic, Job, Method, Quantity, Scale, check_counts};
+
+pub const METHOD: Method = Method {
+    name: "pearson",
+    aliases: &[],
+    help: "Variance of analytic Pearson residuals; the top 2,000",
+    has_batch_rule: true,
+    needs: Need::of::<Residuals>(),
+    rank: |job| job.rank_by(score),
+};
+
+const DIAGNOSTIC: Diagnostic = Diagnostic {
+    title: "Residual variance against mean",
+    caption: "The variance of Pearson residuals from a model in which cells differ only in depth. Genes that fit it lie \
+              near 1.",
+    x: Quantity::MEAN,
+    y: Quantity::new("score", "Variance of residuals", Scale::Log),
+    fit: None,
+};
 
 /// Entries are worked on in stretches of this many, so that roots and divisions use vector instructions.
 const STRETCH: usize = 256;
@@ -20,8 +40,43 @@ const STRETCH: usize = 256;
 /// Adding this to a number under 2^51 leaves its nearest whole number in the low bits.
 const ROUNDER: f64 = (3u64 << 51) as f64;
 
+struct Residuals {
+    model: Model,
+    /// By how much the entries' residuals, and their squares, differ from those of zeros.
+    corrections: GeneSums<2>,
+}
+
+impl Gather for Residuals {
+    type Part = ();
+    const NEEDS_DEPTHS: bool = false;
+
+    fn start(_: &Pass) {}
+
+    fn add((): &mut (), _: &Block, _: &Pass, _: &[u64]) {}
+
+    fn finish((): (), pass: &Pass, survey: &Survey) -> Result<Self> {
+        // Refuse before the second pass, not after it.
+        check_counts(&survey.census.whole(), pass.settings.all_barcodes)?;
+        let model = Model::new(&survey.census, pass.settings.rivals.theta, pass.settings.rivals.clip);
+        let mut parts = survey.revisit(pass.source, &Corrections { model: &model, pass })?;
+        let mut corrections = parts.pop().unwrap_or_else(|| GeneSums::new(pass));
+        parts.into_iter().for_each(|part| corrections.merge(part));
+        Ok(Self { model, corrections })
+    }
+}
+
+fn score(job: &Job, batches: &[Batch], Residuals { model, corrections }: &Residuals) -> Scores {
+    let mut scores: Vec<Vec<f64>> = batches.iter().map(|batch| model.variances(batch, corrections)).collect();
+    let scores = match scores.len() {
+        1 => Scores::new(scores.remove(0), Rule::Top),
+        _ => join_by_votes(batches, &scores, job.top(), Priority::Batches),
+    };
+    let clip = batches.iter().map(|batch| model.clips[batch.stratum]).fold(0.0, f64::max);
+    scores.fitting("clip", clip).given("theta", job.settings.rivals.theta).shown_as(DIAGNOSTIC)
+}
+
 /// The null model of every stratum.
-pub struct Model {
+struct Model {
     genes: usize,
     inverse_theta: f64,
     /// By stratum and gene: the gene's share of all UMIs.
@@ -32,7 +87,7 @@ pub struct Model {
 
 impl Model {
     /// Without a `clip`, all batches of a group use the root of the first one's size, because scanpy does.
-    pub fn new(census: &Census, theta: f64, clip: Option<f64>) -> Self {
+    fn new(census: &Census, theta: f64, clip: Option<f64>) -> Self {
         let (mut shares, mut clips) = (Vec::new(), Vec::new());
         for group in census.strata.chunk_by(|a, b| a.group == b.group) {
             let batches: Vec<Batch> = group.iter().map(|stratum| Batch::new(0, stratum, &[])).collect();
@@ -53,24 +108,6 @@ impl Model {
         let at_least = |value: f64| if value < -clip { -clip } else { value };
         let residual = at_least((x - expected) * inverse_deviation);
         (if residual > clip { clip } else { residual }, at_least(-expected * inverse_deviation))
-    }
-
-    /// The second pass: by how much each entry's residual, and its square, differ from those of a zero.
-    pub fn corrections(&self, source: &dyn Source, survey: &Survey, strata: &Strata) -> Result<GeneSums<2>> {
-        let rider = Corrections { model: self, strata };
-        let mut parts = survey.revisit(source, &rider)?;
-        let mut sums = parts.pop().unwrap_or_else(|| rider.start());
-        parts.into_iter().for_each(|part| sums.merge(part));
-        Ok(sums)
-    }
-
-    pub fn score(&self, batches: &[Batch], corrections: &GeneSums<2>, top: usize) -> Scores {
-        let mut scores: Vec<Vec<f64>> = batches.iter().map(|batch| self.variances(batch, corrections)).collect();
-        let scores = match scores.len() {
-            1 => Scores::new(scores.remove(0), Rule::Top),
-            _ => join_by_votes(batches, &scores, top, Priority::Batches),
-        };
-        scores.fitting("clip", batches.iter().map(|batch| self.clips[batch.stratum]).fold(0.0, f64::max))
     }
 
     fn variances(&self, batch: &Batch, corrections: &GeneSums<2>) -> Vec<f64> {
@@ -103,7 +140,7 @@ fn units(clip: f64) -> [f64; 2] {
 
 struct Corrections<'a> {
     model: &'a Model,
-    strata: &'a Strata,
+    pass: &'a Pass<'a>,
 }
 
 impl Rider for Corrections<'_> {
@@ -114,11 +151,11 @@ impl Rider for Corrections<'_> {
     }
 
     fn start(&self) -> Self::Sums {
-        GeneSums::new(self.model.genes, self.strata.names.len())
+        GeneSums::new(self.pass)
     }
 
     fn add(&self, sums: &mut Self::Sums, block: &Block, depths: &[u64]) {
-        add_corrections(self.model, &self.strata.of_cell, sums, block, depths);
+        add_corrections(self.model, &self.pass.strata.of_cell, sums, block, depths);
     }
 }
 

@@ -1,7 +1,9 @@
 //! What a rival method says of every gene, and how that becomes a [`Ranking`].
 
+use serde_json::{Map, Value, json};
+
 use crate::counts::{Column, Values};
-use crate::select::{Cut, Method, Ranking, Settings, Significance};
+use crate::select::{Cut, Diagnostic, Method, Ranking, Settings, Significance};
 use crate::stats::fdr::benjamini_hochberg;
 
 /// How many genes the methods without a test or limits select, unless told otherwise.
@@ -36,14 +38,16 @@ pub struct Scores {
     pub rule: Rule,
     pub columns: Vec<(&'static str, Column)>,
     pub fitted: Vec<(&'static str, f64)>,
+    pub parameters: Map<String, Value>,
+    pub diagnostics: Vec<Diagnostic>,
     pub notes: Vec<String>,
 }
 
 impl Scores {
     /// Ranks by descending score.
     pub fn new(score: Vec<f64>, rule: Rule) -> Self {
-        let (columns, fitted, notes) = Default::default();
-        Self { order: descending(&score), score, rule, columns, fitted, notes }
+        let (columns, fitted, parameters, diagnostics, notes) = Default::default();
+        Self { order: descending(&score), score, rule, columns, fitted, parameters, diagnostics, notes }
     }
 
     pub fn with(mut self, column: &'static str, values: Vec<f64>) -> Self {
@@ -59,6 +63,17 @@ impl Scores {
 
     pub fn fitting(mut self, constant: &'static str, value: f64) -> Self {
         self.fitted.push((constant, value));
+        self
+    }
+
+    /// Records the setting of one of the method's own options.
+    pub fn given(mut self, option: &str, value: impl serde::Serialize) -> Self {
+        self.parameters.insert(option.to_owned(), json!(value));
+        self
+    }
+
+    pub fn shown_as(mut self, diagnostic: Diagnostic) -> Self {
+        self.diagnostics.push(diagnostic);
         self
     }
 
@@ -92,8 +107,9 @@ impl Scores {
         let passing = tested.filter(|&gene| passes.as_ref().is_none_or(|passes: &Vec<bool>| passes[gene]));
         passing.take(top.unwrap_or(usize::MAX)).for_each(|gene| ranking.selected[gene] = true);
         ranking.parameters.insert("top".to_owned(), top.into());
+        ranking.parameters.extend(self.parameters);
         ranking.facts.extend(self.fitted.into_iter().map(|(name, value)| (name.to_owned(), value.into())));
-        Ranking { columns: self.columns, notes: self.notes, ..ranking }
+        Ranking { columns: self.columns, diagnostics: self.diagnostics, notes: self.notes, ..ranking }
     }
 }
 

@@ -1,25 +1,46 @@
 //! The moments of a gene's share of each cell's UMIs, from which every library-size normalisation follows.
 
+use super::batch::Batch;
 use super::sums::GeneSums;
-use crate::counts::{Block, Strata};
+use crate::Result;
+use crate::counts::{Block, Survey};
+use crate::select::gather::{Gather, Pass};
 
 /// A whole share in fixed point. Squares of shares, over the most cells allowed, still fit the sums.
 const WHOLE: f64 = (1u64 << 49) as f64;
 
-/// Adds each entry's share and its square.
-pub fn add(sums: &mut GeneSums<2>, block: &Block, cells: (&Strata, &[u64])) {
-    let share_of_one_umi = |depth: u64| (WHOLE / depth as i64 as f64 + 0.5) as i64;
-    sums.add_block(block, cells, share_of_one_umi, |unit, count| {
-        let share = i128::from(unit * i64::from(count));
-        [share, share * share]
-    });
+/// The sums of each entry's share and of its square.
+pub struct Shares(GeneSums<2>);
+
+impl Gather for Shares {
+    type Part = GeneSums<2>;
+    const NEEDS_DEPTHS: bool = true;
+
+    fn start(pass: &Pass) -> Self::Part {
+        GeneSums::new(pass)
+    }
+
+    fn add(sums: &mut Self::Part, block: &Block, pass: &Pass, depths: &[u64]) {
+        let share_of_one_umi = |depth: u64| (WHOLE / depth as i64 as f64 + 0.5) as i64;
+        sums.add_block(block, (&pass.strata, depths), share_of_one_umi, |unit, count| {
+            let share = i128::from(unit * i64::from(count));
+            [share, share * share]
+        });
+    }
+
+    fn finish(sums: Self::Part, _: &Pass, _: &Survey) -> Result<Self> {
+        Ok(Self(sums))
+    }
 }
 
-/// The mean, and the variance with divisor `cells`, of counts in cells scaled to a total of `target`.
-pub fn moments([sum, squares]: [i128; 2], cells: f64, target: f64) -> (f64, f64) {
-    let scale = target / WHOLE;
-    let (mean, mean_square) = (sum as f64 * scale / cells, squares as f64 * scale * scale / cells);
-    let variance = mean_square - mean * mean;
-    // What is left of a constant gene is rounding.
-    (mean, if variance > 1e-14 * mean_square { variance } else { 0.0 })
+impl Shares {
+    /// A gene's mean, and its variance with divisor `cells`, in cells scaled to a total of `target`.
+    pub fn moments(&self, batch: &Batch, gene: usize, target: f64) -> (f64, f64) {
+        let ([sum, squares], cells) = (self.0.of(batch.stratum)[gene], batch.cells);
+        let scale = target / WHOLE;
+        let (mean, mean_square) = (sum as f64 * scale / cells, squares as f64 * scale * scale / cells);
+        let variance = mean_square - mean * mean;
+        // What is left of a constant gene is rounding.
+        (mean, if variance > 1e-14 * mean_square { variance } else { 0.0 })
+    }
 }

@@ -2,6 +2,7 @@
 //! tiny units, and whole numbers add exactly.
 
 use crate::counts::{Axis, Block, Strata};
+use crate::select::gather::{Merge, Pass};
 
 /// `K` sums for each gene in each stratum.
 #[derive(Clone, Debug)]
@@ -11,8 +12,8 @@ pub struct GeneSums<const K: usize> {
 }
 
 impl<const K: usize> GeneSums<K> {
-    pub fn new(genes: usize, strata: usize) -> Self {
-        Self { genes, sums: vec![[0; K]; genes * strata] }
+    pub fn new(pass: &Pass) -> Self {
+        Self { genes: pass.genes(), sums: vec![[0; K]; pass.genes() * pass.strata.names.len()] }
     }
 
     #[inline(always)]
@@ -45,15 +46,17 @@ impl<const K: usize> GeneSums<K> {
         for_each_entry(block, of_cell, |(first, cell), gene, count| self.add(first + gene, terms(cell, count)));
     }
 
-    pub fn merge(&mut self, other: Self) {
-        // Skipping zeros leaves the memory of absent genes untouched.
-        let filled = other.sums.into_iter().enumerate().filter(|(_, terms)| *terms != [0; K]);
-        filled.for_each(|(slot, terms)| self.add(slot, terms));
-    }
-
     /// The sums of every gene in one stratum.
     pub fn of(&self, stratum: usize) -> &[[i128; K]] {
         &self.sums[stratum * self.genes..][..self.genes]
+    }
+}
+
+impl<const K: usize> Merge for GeneSums<K> {
+    fn merge(&mut self, other: Self) {
+        // Skipping zeros leaves the memory of absent genes untouched.
+        let filled = other.sums.into_iter().enumerate().filter(|(_, terms)| *terms != [0; K]);
+        filled.for_each(|(slot, terms)| self.add(slot, terms));
     }
 }
 

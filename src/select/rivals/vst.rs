@@ -5,17 +5,66 @@
 
 use rayon::prelude::*;
 
-use super::batch::{Batch, Priority, join_by_votes};
-use super::histograms::Histograms;
+use super::batch::{Batch, join_by_votes};
+use super::histograms::{HistogramSums, Histograms};
 use super::scores::{Rule, Scores};
+use crate::Result;
+use crate::counts::{Block, Survey};
+use crate::select::gather::{Gather, Need, Pass};
+use crate::select::{Diagnostic, Job, Method, Quantity, Scale};
 use crate::stats::loess::Loess;
+
+pub const METHOD: Method = Method {
+    name: "vst",
+    aliases: &["hvg", "seurat_v3", "seurat-v3"],
+    help: "Seurat's default and scanpy's seurat_v3: variance over a loess trend; the top 2,000",
+    has_batch_rule: true,
+    needs: Need::of::<Histograms>(),
+    rank: |job| job.rank_by(score),
+};
+
+const DIAGNOSTIC: Diagnostic = Diagnostic {
+    title: "Standardised variance against mean",
+    caption: "A gene's variance over that of genes with the same mean, after clipping outlying cells. \
+              Most genes lie near 1.",
+    x: Quantity::MEAN,
+    y: Quantity::new("score", "Standardised variance", Scale::Log),
+    fit: None,
+};
+
+const TREND: Diagnostic = Diagnostic {
+    title: "Variance against mean",
+    caption: "Genes are judged against this curve. Where most abundant genes vary, it rises with them and they are \
+              missed.",
+    x: Quantity::MEAN,
+    y: Quantity::new("variance", "Variance", Scale::Log),
+    fit: Some(("expected_variance", "Loess fit")),
+};
 
 const SPAN: f64 = 0.3;
 
 const WIDENED: &str = "vst widened the window of its variance trend, because so many genes share one mean that \
                        Seurat's has no width. The cells are too few or too shallow for a firm ranking.";
 
-pub fn score(batches: &[Batch], histograms: &Histograms, top: usize, priority: Priority) -> Scores {
+impl Gather for Histograms {
+    type Part = HistogramSums;
+    const NEEDS_DEPTHS: bool = false;
+
+    fn start(pass: &Pass) -> HistogramSums {
+        HistogramSums::new(pass.genes(), pass.strata.names.len())
+    }
+
+    fn add(part: &mut HistogramSums, block: &Block, pass: &Pass, _: &[u64]) {
+        part.add(block, |cell| pass.strata.of_cell[cell]);
+    }
+
+    fn finish(sum: HistogramSums, _: &Pass, _: &Survey) -> Result<Self> {
+        Ok(sum.finish())
+    }
+}
+
+fn score(job: &Job, batches: &[Batch], histograms: &Histograms) -> Scores {
+    let (top, priority) = (job.top(), job.settings.rivals.batch_priority);
     let mut fits: Vec<Fit> = batches.par_iter().map(|batch| Fit::new(batch, histograms)).collect();
     let note = fits.iter().any(|fit| fit.widened).then_some(WIDENED);
     let scores = if fits.len() == 1 {
@@ -24,7 +73,8 @@ pub fn score(batches: &[Batch], histograms: &Histograms, top: usize, priority: P
     } else {
         join_by_votes(batches, &fits.into_iter().map(|fit| fit.score).collect::<Vec<_>>(), top, priority)
     };
-    scores.noting(note)
+    let scores = if job.is_batched() { scores.given("batch_priority", priority) } else { scores };
+    scores.shown_as(DIAGNOSTIC).shown_as(TREND).noting(note)
 }
 
 struct Fit {

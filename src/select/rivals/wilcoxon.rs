@@ -8,14 +8,33 @@ use std::f64::consts::{LN_2, LN_10};
 use rayon::prelude::*;
 
 use super::batch::Batch;
-use super::histograms::{Histograms, NO_CLASS};
+use super::histograms::{HistogramSums, Histograms, NO_CLASS};
 use super::scores::{Rule, Scores};
-use crate::counts::{Column, Factor, Strata, Survey, Values};
+use crate::counts::{Block, Column, Survey, Values};
 use crate::error::{listed, quoted};
-use crate::select::Significance;
+use crate::select::gather::{Gather, Need, Pass};
+use crate::select::{Diagnostic, Job, Method, Quantity, Scale, Significance};
 use crate::stats::fdr::benjamini_hochberg;
 use crate::stats::normal::ln_upper_tail;
 use crate::{Error, Result};
+
+pub const METHOD: Method = Method {
+    name: "wilcoxon",
+    aliases: &[],
+    help: "Rank-sum tests between the values of --label; false discovery rate 0.01",
+    has_batch_rule: false,
+    needs: Need::of::<Classes>(),
+    rank: |job| job.rank_by(score),
+};
+
+const DIAGNOSTIC: Diagnostic = Diagnostic {
+    title: "Separation of labels against mean",
+    caption: "For a gene's strongest label, the chance that one of its cells has a higher count than another cell; 0.5 \
+              is no difference. The counts are raw, so a label of deeper cells raises nearly every gene.",
+    x: Quantity::MEAN,
+    y: Quantity { marks: &[0.5], ..Quantity::new("auc", "Area under the ROC curve", Scale::Linear) },
+    fit: None,
+};
 
 const DEFAULT_LEVEL: f64 = 0.01;
 
@@ -30,56 +49,73 @@ pub enum Correction {
     Bonferroni,
 }
 
-/// The division of cells by stratum and label. Cells without a label take no part.
-pub struct Classes<'a> {
-    labels: &'a [String],
-    strata: usize,
-    /// Stratum times the number of labels plus label, or [`NO_CLASS`].
-    pub of_cell: Vec<u32>,
+/// Histograms for each stratum and label. Cells without a label take no part.
+struct Classes {
+    histograms: Histograms,
+    /// The classes that have cells, for each stratum.
+    by_stratum: Vec<Vec<Class>>,
 }
 
 /// The non-empty cells of a stratum that have one label.
-pub struct Class {
+struct Class {
     label: String,
     /// Finds the histograms.
     index: usize,
     cells: u64,
 }
 
-impl<'a> Classes<'a> {
-    pub fn new(strata: &Strata, labels: Option<&'a Factor>) -> Result<Self> {
+fn levels<'a>(pass: &Pass<'a>) -> &'a [String] {
+    pass.labels.map_or(&[], |labels| &labels.levels)
+}
+
+/// A cell's stratum times the number of labels plus its label, or [`NO_CLASS`].
+fn class_of(pass: &Pass) -> impl Fn(usize) -> u32 {
+    let (codes, labels) = (pass.labels.map_or(&[][..], |labels| &labels.codes), levels(pass).len() as u32);
+    let missing = levels(pass).iter().position(|level| level == Column::MISSING).map(|code| code as u32);
+    move |cell| if Some(codes[cell]) == missing { NO_CLASS } else { pass.strata.of_cell[cell] * labels + codes[cell] }
+}
+
+fn count_classes(pass: &Pass) -> usize {
+    pass.strata.names.len().saturating_mul(levels(pass).len())
+}
+
+impl Gather for Classes {
+    type Part = HistogramSums;
+    const NEEDS_DEPTHS: bool = false;
+
+    fn divisions(pass: &Pass) -> Result<usize> {
         let advice = "Name a metadata column of cell types or clusters with --label";
-        let labels = labels.ok_or_else(|| Error::Mismatch(format!("wilcoxon compares labelled cells. {advice}")))?;
+        let labels =
+            pass.labels.ok_or_else(|| Error::Mismatch(format!("wilcoxon compares labelled cells. {advice}")))?;
         if labels.levels.iter().filter(|&level| level != Column::MISSING).count() < 2 {
             let found = listed(labels.levels.iter().map(quoted), 2);
             return Err(Error::Mismatch(format!(
                 "wilcoxon needs two labels, but the cells have only {found}. {advice}"
             )));
         }
-        let class = |(&stratum, &label): (&u32, &u32)| match labels.levels[label as usize].as_str() {
-            Column::MISSING => NO_CLASS,
-            // Too many classes are refused before any is used.
-            _ => stratum.wrapping_mul(labels.levels.len() as u32).wrapping_add(label),
-        };
-        let of_cell = strata.of_cell.iter().zip(&labels.codes).map(class).collect();
-        Ok(Self { labels: &labels.levels, strata: strata.names.len(), of_cell })
+        Ok(count_classes(pass))
     }
 
-    pub fn count(&self) -> usize {
-        self.strata * self.labels.len()
+    fn start(pass: &Pass) -> HistogramSums {
+        HistogramSums::new(pass.genes(), count_classes(pass))
     }
 
-    /// The classes that have cells, for each stratum.
-    pub fn by_stratum(&self, survey: &Survey) -> Vec<Vec<Class>> {
-        let mut sizes = vec![0; self.count()];
-        for (cell, &class) in self.of_cell.iter().enumerate().filter(|&(_, &class)| class != NO_CLASS) {
+    fn add(part: &mut HistogramSums, block: &Block, pass: &Pass, _: &[u64]) {
+        part.add(block, class_of(pass));
+    }
+
+    fn finish(sum: HistogramSums, pass: &Pass, survey: &Survey) -> Result<Self> {
+        let (labels, mut sizes) = (levels(pass), vec![0; count_classes(pass)]);
+        for (cell, class) in
+            (0..survey.depths.len()).map(class_of(pass)).enumerate().filter(|&(_, class)| class != NO_CLASS)
+        {
             sizes[class as usize] += u64::from(survey.includes(cell) && survey.depths[cell] > 0);
         }
         let of_stratum = |stratum: usize| {
-            let filled = (stratum * self.labels.len()..).zip(self.labels).filter(|&(index, _)| sizes[index] > 0);
+            let filled = (stratum * labels.len()..).zip(labels).filter(|&(index, _)| sizes[index] > 0);
             filled.map(|(index, label)| Class { label: label.clone(), index, cells: sizes[index] }).collect()
         };
-        (0..self.strata).map(of_stratum).collect()
+        Ok(Self { histograms: sum.finish(), by_stratum: (0..pass.strata.names.len()).map(of_stratum).collect() })
     }
 }
 
@@ -91,7 +127,9 @@ struct Outcome {
     auc: f64,
 }
 
-pub fn score(batch: &Batch, classes: &[Class], histograms: &Histograms, correction: Correction) -> Scores {
+fn score(job: &Job, batches: &[Batch], Classes { histograms, by_stratum }: &Classes) -> Scores {
+    let (batch, correction) = (&batches[0], job.settings.rivals.correction);
+    let classes = &by_stratum[batch.stratum];
     let genes = if classes.len() > 1 { batch.detected_genes() } else { Vec::new() };
     let outcomes: Vec<Outcome> = genes
         .par_iter()
@@ -120,6 +158,8 @@ pub fn score(batch: &Batch, classes: &[Class], histograms: &Histograms, correcti
     let unlabelled = batch.depths.cells() - classes.iter().map(|class| class.cells).sum::<u64>();
     scores
         .with("auc", auc)
+        .given("correction", correction)
+        .shown_as(DIAGNOSTIC)
         .noting((unlabelled > 0).then(|| format!("wilcoxon left out the cells without a label ({unlabelled}).")))
         .noting(
             (classes.len() < 2)
