@@ -6,6 +6,7 @@ mod block;
 mod column;
 mod factor;
 mod filter;
+mod gene_sums;
 mod matrix;
 mod names;
 mod pool;

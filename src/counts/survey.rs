@@ -2,10 +2,11 @@
 
 use foldhash::HashMap;
 
+use super::gene_sums::GeneSums;
 use super::{Axis, Block, Census, Factor, Source, Stratum, Tally, fold};
 use crate::{Error, Result};
 
-/// Genes times strata. Each such pair costs 12 bytes, and up to 8 more for each thread.
+/// Genes times strata. Each such pair costs 12 bytes, and 2 more for each thread.
 const MAX_TALLY_SLOTS: usize = 500_000_000;
 
 /// The division of cells into groups, which are analysed apart, and batches within them.
@@ -109,11 +110,10 @@ impl Survey {
         for (&depth, &stratum) in depths.iter().zip(&strata.of_cell).filter(|&(&depth, _)| depth >= min_umis) {
             *histograms[stratum as usize].entry(depth).or_default() += 1;
         }
+        let tallies = GeneSums::into_tallies(gene_sums, genes, strata.names.len());
         let strata =
-            strata.names.iter().cloned().zip(histograms).enumerate().map(|(index, ((group, batch), histogram))| {
-                let mut tally = Tally { depths: histogram.into_iter().collect(), ..Tally::empty(genes) };
-                gene_sums.iter_mut().for_each(|sums| sums.drain_into(index, &mut tally));
-                Stratum { group, batch, tally }
+            strata.names.iter().cloned().zip(tallies).zip(histograms).map(|(((group, batch), tally), depths)| {
+                Stratum { group, batch, tally: Tally { depths: depths.into_iter().collect(), ..tally } }
             });
         let census = Census { genes: source.genes().clone(), strata: strata.collect() };
         Ok((Self { census, depths, min_umis }, rider_sums))
@@ -173,56 +173,4 @@ fn sum_depths(partial: Vec<Vec<u64>>, cells: usize) -> Vec<u64> {
 fn deep_enough<'a>(block: Block<'a>, depths: &[u64], min_umis: u64) -> Block<'a> {
     // A cell that has an entry has a UMI.
     if min_umis <= 1 { block } else { block.retain_cells(|cell| (depths[cell as usize] >= min_umis).then_some(cell)) }
-}
-
-/// One thread's totals and detections. Both live in one word, the total above, so an entry costs one addition.
-struct GeneSums {
-    genes: usize,
-    /// By stratum; empty until this thread meets one of its cells.
-    words: Vec<Vec<u64>>,
-    /// By stratum, how often each gene's total passed 32 bits.
-    carries: Vec<HashMap<u32, u64>>,
-}
-
-impl GeneSums {
-    fn new(genes: usize, strata: usize) -> Self {
-        Self { genes, words: vec![Vec::new(); strata], carries: vec![HashMap::default(); strata] }
-    }
-
-    fn add(&mut self, block: &Block, stratum_of_cell: &[u32]) {
-        if self.words.len() == 1 {
-            return self.add_to(0, block.genes, block.counts);
-        }
-        for (cell, run) in block.runs(Axis::Cells) {
-            self.add_to(stratum_of_cell[cell as usize] as usize, &block.genes[run.clone()], &block.counts[run]);
-        }
-    }
-
-    #[inline]
-    fn add_to(&mut self, stratum: usize, genes: &[u32], counts: &[u32]) {
-        if self.words[stratum].is_empty() {
-            self.words[stratum] = vec![0; self.genes];
-        }
-        let words = &mut self.words[stratum][..];
-        for (&gene, &count) in genes.iter().zip(counts) {
-            let carried;
-            (words[gene as usize], carried) = words[gene as usize].overflowing_add(u64::from(count) << 32 | 1);
-            if carried {
-                carry(&mut self.carries[stratum], gene);
-            }
-        }
-    }
-
-    fn drain_into(&mut self, stratum: usize, tally: &mut Tally) {
-        for (gene, word) in std::mem::take(&mut self.words[stratum]).into_iter().enumerate() {
-            tally.totals[gene] += word >> 32;
-            tally.detected[gene] += word as u32;
-        }
-        self.carries[stratum].drain().for_each(|(gene, carries)| tally.totals[gene as usize] += carries << 32);
-    }
-}
-
-#[cold]
-fn carry(carries: &mut HashMap<u32, u64>, gene: u32) {
-    *carries.entry(gene).or_default() += 1;
 }

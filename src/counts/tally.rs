@@ -98,8 +98,12 @@ impl Tally {
         if let [only] = tallies[..] {
             return Cow::Borrowed(only);
         }
-        let mut sum = Self::empty(genes);
-        tallies.into_iter().for_each(|tally| sum.add(tally, 0..genes));
+        let depths = tallies.iter().flat_map(|tally| tally.depths.0.iter().copied()).collect();
+        let mut sum = Self { depths, ..Self::empty(genes) };
+        for tally in tallies {
+            sum.totals.iter_mut().zip(&tally.totals).for_each(|(sum, total)| *sum += total);
+            sum.detected.iter_mut().zip(&tally.detected).for_each(|(sum, detected)| *sum += detected);
+        }
         Cow::Owned(sum)
     }
 }

@@ -1,6 +1,7 @@
 //! How often and how highly each gene is selected over several samples or groups.
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 /// A sample, and a group within it. Sets are in the order of their keys.
 pub type SetKey = (u32, u32);
@@ -18,8 +19,6 @@ pub struct Standing {
 pub struct ConsensusGene {
     pub id: String,
     pub name: String,
-    /// The set that `name` was taken from: the first, whatever the order in which sets were added.
-    named_by: SetKey,
     /// Which of the genes with this id it is.
     repeat: usize,
     /// For the sets that tested it, in their order.
@@ -32,48 +31,66 @@ pub struct ConsensusGene {
 #[derive(Default)]
 pub struct Consensus {
     genes: Vec<ConsensusGene>,
-    by_id: HashMap<String, Vec<usize>>,
+    /// What [`Consensus::add`] must look at for each gene, small enough to stay in the cache.
+    marks: Vec<Mark>,
+    first_with_id: HashMap<Box<str>, u32>,
+    /// The genes of each set, best first, and whether it selects them.
+    sets: Vec<(SetKey, Vec<(u32, bool)>)>,
+}
+
+struct Mark {
+    /// The set that the name was taken from: the first, whatever the order in which sets were added.
+    named_by: SetKey,
+    last_added_by: SetKey,
+    next_with_id: Option<u32>,
 }
 
 impl Consensus {
     /// Adds a set's tested genes, best first, as `(id, name, selected)`. Sets may come in any order.
     pub fn add<'a>(&mut self, set: SetKey, ranked: impl Iterator<Item = (&'a str, &'a str, bool)>) {
-        for (rank, (id, name, is_selected)) in (1..).zip(ranked) {
-            let known = self.by_id.get(id).map_or(&[][..], Vec::as_slice);
-            let is_free = |&&gene: &&usize| self.genes[gene].standings.last().is_none_or(|last| last.set != set);
-            let position = known.iter().find(is_free).copied().unwrap_or_else(|| {
-                let (standings, repeat) = (Vec::new(), self.by_id.get(id).map_or(0, Vec::len));
-                self.genes.push(ConsensusGene {
-                    id: id.into(),
-                    name: name.into(),
-                    named_by: set,
-                    repeat,
-                    standings,
-                    times_selected: 0,
-                    median_rank: 0.0,
-                });
-                self.genes.len() - 1
-            });
-            let gene = &mut self.genes[position];
-            if gene.standings.is_empty() {
-                self.by_id.entry(id.to_owned()).or_default().push(position);
-            } else if set < gene.named_by {
-                (gene.name, gene.named_by) = (name.to_owned(), set);
+        let genes = ranked.map(|(id, name, is_selected)| (self.find(set, id, name), is_selected)).collect();
+        self.sets.push((set, genes));
+    }
+
+    /// The first gene with this id that `set` has not taken yet, made if need be.
+    fn find(&mut self, set: SetKey, id: &str, name: &str) -> u32 {
+        let (mut next, mut last_taken) = (self.first_with_id.get(id).copied(), None);
+        while let Some(gene) = next {
+            let mark = &mut self.marks[gene as usize];
+            if std::mem::replace(&mut mark.last_added_by, set) != set {
+                if set < mark.named_by {
+                    (self.genes[gene as usize].name, mark.named_by) = (name.to_owned(), set);
+                }
+                return gene;
             }
-            gene.standings.push(Standing { set, rank, is_selected });
+            (next, last_taken) = (mark.next_with_id, Some(gene as usize));
         }
+        let gene = self.genes.len() as u32;
+        match last_taken {
+            Some(last) => self.marks[last].next_with_id = Some(gene),
+            None => drop(self.first_with_id.insert(id.into(), gene)),
+        }
+        self.marks.push(Mark { named_by: set, last_added_by: set, next_with_id: None });
+        let (repeat, standings) = (last_taken.map_or(0, |last| self.genes[last].repeat + 1), Vec::new());
+        let (id, name) = (id.into(), name.into());
+        self.genes.push(ConsensusGene { id, name, repeat, standings, times_selected: 0, median_rank: 0.0 });
+        gene
     }
 
     /// Most often selected first, then by median rank.
     pub fn ranked(mut self) -> Vec<ConsensusGene> {
-        for gene in &mut self.genes {
-            let standings = &mut gene.standings;
-            standings.sort_unstable_by_key(|standing| standing.rank);
-            gene.median_rank =
-                f64::from(standings[(standings.len() - 1) / 2].rank + standings[standings.len() / 2].rank) / 2.0;
-            gene.times_selected = standings.iter().filter(|standing| standing.is_selected).count();
-            standings.sort_unstable_by_key(|standing| standing.set);
+        self.sets.sort_unstable_by_key(|(set, _)| *set);
+        for (set, genes) in self.sets {
+            for (rank, (gene, is_selected)) in (1..).zip(genes) {
+                self.genes[gene as usize].standings.push(Standing { set, rank, is_selected });
+            }
         }
+        self.genes.par_iter_mut().for_each(|gene| {
+            let mut ranks: Vec<u32> = gene.standings.iter().map(|standing| standing.rank).collect();
+            ranks.sort_unstable();
+            gene.median_rank = f64::from(ranks[(ranks.len() - 1) / 2] + ranks[ranks.len() / 2]) / 2.0;
+            gene.times_selected = gene.standings.iter().filter(|standing| standing.is_selected).count();
+        });
         self.genes.sort_unstable_by(|a, b| {
             let by_merit = b.times_selected.cmp(&a.times_selected).then(a.median_rank.total_cmp(&b.median_rank));
             by_merit.then_with(|| (&a.id, a.repeat).cmp(&(&b.id, b.repeat)))

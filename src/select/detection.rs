@@ -1,7 +1,10 @@
 //! Is a gene seen in fewer cells than its UMIs should reach? The two tests that ask this, within batches or not.
 
-use foldhash::{HashMap, HashMapExt};
+use std::borrow::Cow;
+
+use foldhash::HashMap;
 use rayon::prelude::*;
+use statrs::function::erf::erfc_inv;
 
 use crate::counts::Tally;
 use crate::stats::occupancy::Occupancy;
@@ -40,7 +43,7 @@ enum Model {
 }
 
 /// What one batch adds to a gene's detecting cells: a sure number, and the successes of some trials.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Share {
     expected: f64,
     sure: u64,
@@ -74,6 +77,7 @@ impl Model {
 
     fn share(&self, total: u64) -> Share {
         let (sure, trials) = match self {
+            _ if total == 0 => return Share::default(),
             Self::Capture { cells, ln_miss_per_umi } => {
                 (0, [Some(Trials::new(*cells as f64, total as f64 * ln_miss_per_umi)), None])
             }
@@ -83,33 +87,75 @@ impl Model {
         Share { expected: self.expected(total as f64), sure, trials }
     }
 
+    /// Whether ln p is plainly above a low `bar`. Far cheaper than working it out.
+    fn plainly_fails(&self, total: u64, detected: u64, bar: Bar) -> bool {
+        let expected = self.expected(total as f64);
+        let slack = match self {
+            Self::Capture { cells, .. } => bar.binomial_slack * (expected * (1.0 - expected / *cells as f64)).sqrt(),
+            Self::Depth(_) => 0.0,
+        };
+        detected as f64 >= expected - slack
+    }
+
     /// The ln p of each of these genes in `batch`, or perhaps 0 where it is plainly above `fdr`.
     fn screen(&self, batch: &Tally, genes: &[u32], fdr: f64) -> Vec<f64> {
         // Most genes are rare and share their two numbers with others.
-        let (mut pairs, mut positions) = (Vec::new(), HashMap::with_capacity(genes.len() / 2));
+        const RARE: usize = 32;
+        let (mut pairs, mut of_rare, mut of_others) = (Vec::new(), [[None; RARE]; RARE], HashMap::default());
         let position = |&gene: &u32| {
             let pair = (batch.totals[gene as usize], batch.detected[gene as usize]);
-            *positions.entry(pair).or_insert_with(|| {
+            let known = match of_rare.get_mut(pair.0 as usize).and_then(|row| row.get_mut(pair.1 as usize)) {
+                Some(known) => known,
+                None => of_others.entry(pair).or_default(),
+            };
+            *known.get_or_insert_with(|| {
                 pairs.push(pair);
                 pairs.len() as u32 - 1
             })
         };
-        let of_gene: Vec<u32> = genes.iter().map(position).collect();
+        let (of_gene, bar): (Vec<u32>, _) = (genes.iter().map(position).collect(), Bar::new(fdr));
         let test = |&(total, detected): &(u64, u32)| {
-            // A sum of trials has its median within 1 of its mean, so at or above the mean p is at least 1/2.
-            let may_pass = fdr >= 0.4 || f64::from(detected) < self.expected(total as f64);
-            if may_pass { self.ln_p(total, detected.into()) } else { 0.0 }
+            if bar.is_low && self.plainly_fails(total, detected.into(), bar) {
+                0.0
+            } else {
+                self.ln_p(total, detected.into())
+            }
         };
         let ln_p: Vec<f64> = pairs.par_iter().with_min_len(256).map(test).collect();
         of_gene.into_iter().map(|position| ln_p[position as usize]).collect()
     }
 }
 
+/// What can be ruled out at a glance when p must be at most some rate.
+#[derive(Clone, Copy)]
+struct Bar {
+    /// A sum of trials has its median within 1 of its mean, so at or above the mean p is at least 1/2.
+    is_low: bool,
+    /// A binomial that lies z deviations below its mean has p ≥ Φ(−z √2). That is the bound of Zubkov and Serov (2013),
+    /// with chi-squared in place of the smaller divergence.
+    binomial_slack: f64,
+}
+
+impl Bar {
+    fn new(fdr: f64) -> Self {
+        Self { is_low: fdr < 0.4, binomial_slack: erfc_inv(2.0 * fdr.min(0.5)) }
+    }
+}
+
 struct Batch<'a> {
     tally: &'a Tally,
+    cells: u64,
     model: Model,
-    /// By a gene's total in this batch. Only a test of several batches has them.
-    shares: HashMap<u64, Share>,
+    /// For the totals from 0 up that most genes have. Only a test of several batches has them.
+    shares: Vec<Share>,
+}
+
+impl Batch<'_> {
+    const MOST_TABULATED: u64 = 128;
+
+    fn share(&self, total: u64) -> Cow<'_, Share> {
+        self.shares.get(total as usize).map_or_else(|| Cow::Owned(self.model.share(total)), Cow::Borrowed)
+    }
 }
 
 /// A detection test, ready to be asked about genes.
@@ -126,8 +172,13 @@ pub struct DetectionTest<'a> {
 impl<'a> DetectionTest<'a> {
     /// Fits the null to each batch. Only `candidates` are tested. A capture probability must be inside (0, 1).
     pub fn new(null: Null, batches: &[&'a Tally], candidates: &[bool]) -> Self {
-        let is_tested = |&gene: &usize| candidates[gene] && batches.iter().any(|batch| batch.totals[gene] > 0);
-        Self::of_genes(null, batches, (0..candidates.len()).filter(is_tested).map(|gene| gene as u32).collect())
+        let is_tested =
+            |&gene: &u32| candidates[gene as usize] && batches.iter().any(|batch| batch.totals[gene as usize] > 0);
+        Self::of_genes(
+            null,
+            batches,
+            (0..candidates.len() as u32).into_par_iter().with_min_len(4096).filter(is_tested).collect(),
+        )
     }
 
     /// The same for a list of genes, each of which has a UMI.
@@ -135,13 +186,11 @@ impl<'a> DetectionTest<'a> {
         let filled: Vec<&Tally> = batches.iter().copied().filter(|batch| batch.cells() > 0).collect();
         let cells = filled.iter().map(|batch| batch.cells()).sum();
         let fit = |&tally: &&'a Tally| {
-            let (model, mut shares) = (Model::new(null, tally, cells), HashMap::default());
-            if filled.len() > 1 {
-                for total in tested.iter().map(|&gene| tally.totals[gene as usize]).filter(|&total| total > 0) {
-                    shares.entry(total).or_insert_with(|| model.share(total));
-                }
-            }
-            Batch { tally, model, shares }
+            let totals = tested.iter().map(|&gene| tally.totals[gene as usize]);
+            let tabulated = if filled.len() > 1 { totals.max().unwrap_or(0).min(Batch::MOST_TABULATED) + 1 } else { 0 };
+            let model = Model::new(null, tally, cells);
+            let shares = (0..tabulated).map(|total| model.share(total)).collect();
+            Batch { tally, cells: tally.cells(), model, shares }
         };
         let fitted = filled.par_iter().map(fit).collect();
         Self { genes: batches.first().map_or(0, |batch| batch.totals.len()), tested, batches: fitted }
@@ -159,11 +208,13 @@ impl<'a> DetectionTest<'a> {
 
     /// The number of detecting cells that the null expects of each gene. NaN marks a gene that is not tested.
     pub fn expected(&self) -> Vec<f64> {
-        let expected = |(batch, total): (&Batch, u64)| {
-            batch.shares.get(&total).map_or_else(|| batch.model.expected(total as f64), |share| share.expected)
+        let add = |sum: &mut f64, batch: &Batch, total, _| {
+            *sum += batch
+                .shares
+                .get(total as usize)
+                .map_or_else(|| batch.model.expected(total as f64), |share| share.expected);
         };
-        let sum = |&gene: &u32| self.seen_in(gene as usize).map(expected).sum();
-        self.by_gene(self.tested.par_iter().with_min_len(256).map(sum).collect())
+        self.by_gene(self.fold(&self.tested, add, |sum| sum))
     }
 
     /// The genes selected at `fdr`, in input order. Quicker than working out every p-value.
@@ -174,15 +225,24 @@ impl<'a> DetectionTest<'a> {
     /// Divides the tested genes into those selected and the rest, where they are some of a larger number of `tests`.
     /// Of the others, `known` are known to be selected and the rest known not to be.
     pub fn split(&self, fdr: f64, tests: usize, known: usize) -> (Vec<u32>, Vec<u32>) {
-        split(&self.tested, &self.screen(fdr), fdr, tests, known)
+        let ln_p = self.screen(fdr);
+        let (cutoff, mut ln_p) = (fdr::cutoff(&ln_p, fdr, tests, known), ln_p.iter());
+        self.tested.iter().partition(|_| ln_p.next().zip(cutoff).is_some_and(|(&value, cutoff)| value <= cutoff))
     }
 
     /// In how many batches each gene is selected when that batch is tested alone.
     pub fn batches_selecting(&self, fdr: f64) -> Vec<u32> {
         let alone = |batch: &Batch| {
-            let genes: Vec<u32> =
-                self.tested.iter().copied().filter(|&gene| batch.tally.totals[gene as usize] > 0).collect();
-            split(&genes, &batch.model.screen(batch.tally, &genes, fdr), fdr, genes.len(), 0).0
+            let is_seen = |&gene: &u32| batch.tally.totals[gene as usize] > 0;
+            let tests = self.tested.iter().copied().filter(is_seen).count();
+            // Unseen genes have a p of 1. Leaving them in is quicker than sorting them out.
+            let ln_p = batch.model.screen(batch.tally, &self.tested, fdr);
+            let cutoff = fdr::cutoff(&ln_p, fdr, tests, 0).unwrap_or(f64::NAN);
+            self.tested
+                .iter()
+                .zip(ln_p)
+                .filter_map(|(&gene, ln_p)| (ln_p <= cutoff && is_seen(&gene)).then_some(gene))
+                .collect()
         };
         let selections: Vec<Vec<u32>> = self.batches.par_iter().map(alone).collect();
         let mut counts = vec![0; self.genes];
@@ -193,15 +253,13 @@ impl<'a> DetectionTest<'a> {
     /// The Poisson floor: those of `selected` that would still have an ln p of at most `cutoff` if they were detected in
     /// N (1 − exp(−T / N)) cells, as pure Poisson noise would be.
     pub fn poisson_floor(&self, selected: &[u32], cutoff: f64) -> Vec<u32> {
-        let poisson = |(batch, total): (&Batch, u64)| {
-            let cells = batch.tally.cells() as f64;
-            -cells * (-(total as f64) / cells).exp_m1()
+        let add = |(null, detected): &mut (_, f64), batch, total, _| {
+            GeneNull::add(null, batch, total);
+            let cells = batch.cells as f64;
+            *detected -= cells * (-(total as f64) / cells).exp_m1();
         };
-        let passes = |&gene: &u32| {
-            let detected: f64 = self.seen_in(gene as usize).map(poisson).sum();
-            self.ln_p_of(gene as usize, detected.round() as u64) <= cutoff
-        };
-        selected.par_iter().with_min_len(256).copied().filter(passes).collect()
+        let passes = self.fold(selected, add, |(null, detected)| null.ln_p(detected.round() as u64) <= cutoff);
+        selected.iter().zip(passes).filter_map(|(&gene, passes)| passes.then_some(gene)).collect()
     }
 
     /// Spreads the values of the tested genes over all genes.
@@ -216,44 +274,80 @@ impl<'a> DetectionTest<'a> {
         if let [only] = &self.batches[..] {
             return only.model.screen(only.tally, &self.tested, fdr);
         }
-        let detected = |gene: usize| self.batches.iter().map(|batch| u64::from(batch.tally.detected[gene])).sum();
-        self.tested
-            .par_iter()
-            .with_min_len(64)
-            .map(|&gene| self.ln_p_of(gene as usize, detected(gene as usize)))
-            .collect()
+        let add = |(null, detected): &mut (_, u64), batch, total, seen| {
+            GeneNull::add(null, batch, total);
+            *detected += u64::from(seen);
+        };
+        let bar = Bar::new(fdr);
+        self.fold(&self.tested, add, |(null, detected)| {
+            if bar.is_low && detected as f64 >= null.expected { 0.0 } else { null.ln_p(detected) }
+        })
     }
 
-    /// The batches that have UMIs of a gene, with their number.
-    fn seen_in(&self, gene: usize) -> impl Iterator<Item = (&Batch<'a>, u64)> {
-        self.batches.iter().map(move |batch| (batch, batch.tally.totals[gene])).filter(|&(_, total)| total > 0)
-    }
-
-    fn ln_p_of(&self, gene: usize, detected: u64) -> f64 {
-        if let [only] = &self.batches[..] {
-            return only.model.ln_p(only.tally.totals[gene], detected);
-        }
-        let (mut sure, mut trials, mut uncertain) = (0, Vec::new(), Vec::new());
-        for (batch, total) in self.seen_in(gene) {
-            let share = &batch.shares[&total];
-            sure += share.sure;
-            trials.extend(share.trials.into_iter().flatten());
-            if share.trials[0].is_some() && uncertain.len() < 2 {
-                uncertain.push((batch, total, share.sure));
+    /// For each gene, adds up `(batch, total, detected)` over the batches that have UMIs of it, in their order.
+    fn fold<'b, A: Default, T: Send>(
+        &'b self,
+        genes: &[u32],
+        add: impl Fn(&mut A, &'b Batch<'a>, u64, u32) + Sync,
+        finish: impl Fn(A) -> T + Sync,
+    ) -> Vec<T> {
+        // Neighbouring genes go together, since each batch's numbers lie apart from the others'.
+        const TILE: usize = 128;
+        let of_tile = |tile: &[u32]| {
+            let mut sums: Vec<A> = tile.iter().map(|_| A::default()).collect();
+            for batch in &self.batches {
+                // Listing the seen genes first avoids a branch that cannot be predicted.
+                let (Tally { totals, detected, .. }, mut seen, mut found) = (batch.tally, [0; TILE], 0);
+                for (at, &gene) in tile.iter().enumerate() {
+                    seen[found] = at;
+                    found += usize::from(totals[gene as usize] > 0);
+                }
+                for &at in &seen[..found] {
+                    add(&mut sums[at], batch, totals[tile[at] as usize], detected[tile[at] as usize]);
+                }
             }
-        }
-        let beyond_sure = detected.saturating_sub(sure);
-        match uncertain[..] {
-            [(batch, total, sure)] => batch.model.ln_p(total, beyond_sure + sure),
-            _ => saddlepoint::ln_lower_tail(&trials, beyond_sure),
-        }
+            sums.into_iter().map(&finish)
+        };
+        genes.par_chunks(TILE).flat_map_iter(of_tile).collect()
     }
 }
 
-/// The genes that pass [`fdr::cutoff`], and the rest.
-fn split(genes: &[u32], ln_p: &[f64], fdr: f64, tests: usize, known: usize) -> (Vec<u32>, Vec<u32>) {
-    let (cutoff, mut ln_p) = (fdr::cutoff(ln_p, fdr, tests, known), ln_p.iter());
-    genes.iter().partition(|_| ln_p.next().zip(cutoff).is_some_and(|(&value, cutoff)| value <= cutoff))
+/// The null of one gene's detecting cells, over the batches that were added.
+#[derive(Default)]
+struct GeneNull<'a> {
+    expected: f64,
+    sure: u64,
+    trials: Vec<Trials>,
+    uncertain_batches: usize,
+    /// The model, total and sure detections of such a batch.
+    uncertain: Option<(&'a Model, u64, u64)>,
+}
+
+impl<'a> GeneNull<'a> {
+    #[inline]
+    fn add(&mut self, batch: &'a Batch, total: u64) {
+        // A lone batch has no shares, and needs none.
+        if batch.shares.is_empty() {
+            (self.uncertain_batches, self.uncertain) = (1, Some((&batch.model, total, 0)));
+            return;
+        }
+        let share = batch.share(total);
+        self.expected += share.expected;
+        self.sure += share.sure;
+        share.trials.iter().flatten().for_each(|&trials| self.trials.push(trials));
+        if share.trials[0].is_some() {
+            self.uncertain_batches += 1;
+            self.uncertain = Some((&batch.model, total, share.sure));
+        }
+    }
+
+    fn ln_p(&self, detected: u64) -> f64 {
+        let beyond_sure = detected.saturating_sub(self.sure);
+        match self.uncertain {
+            Some((model, total, sure)) if self.uncertain_batches == 1 => model.ln_p(total, beyond_sure + sure),
+            _ => saddlepoint::ln_lower_tail(&self.trials, beyond_sure),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -295,6 +389,21 @@ mod tests {
                 assert_eq!(stratified.ln_p(), plain.ln_p());
                 assert_eq!(stratified.expected(), plain.expected());
             }
+        }
+    }
+
+    #[test]
+    fn screening_passes_over_no_gene_that_is_significant() {
+        for (cells, capture, fdr) in [(3, 0.05, 0.3), (40, 0.8, 0.05), (1000, 0.05, 0.01), (1000, 0.01, 1e-9)] {
+            let batch = Tally { depths: [(5000, cells)].into_iter().collect(), ..Tally::default() };
+            let (model, mut spared) = (Model::new(Null::Capture(capture), &batch, cells), 0);
+            for total in (0..60).map(|step| 1.2f64.powi(step) as u64) {
+                for detected in (0..=cells).filter(|&detected| model.plainly_fails(total, detected, Bar::new(fdr))) {
+                    assert!(model.ln_p(total, detected) > f64::ln(fdr), "{detected} of {cells} cells, {total} UMIs");
+                    spared += usize::from((detected as f64) < model.expected(total as f64));
+                }
+            }
+            assert!(spared > 0);
         }
     }
 

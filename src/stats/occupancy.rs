@@ -2,7 +2,7 @@
 
 use super::quadrature::{Node, condense};
 use super::roots::rising_root;
-use super::saddlepoint::{Trials, ln_tail_from_saddle, softplus, tilt_towards};
+use super::saddlepoint::{Scaling, Trials, ln_tail_from_saddle, softplus, tilt_towards};
 
 /// Boxes of unequal size.
 #[derive(Clone, Debug)]
@@ -76,7 +76,7 @@ impl Occupancy {
             ((extra / (balls - target)).ln(), saddle.balls_variance / extra)
         };
         let u = rising_root(excess, 0.0, bracket, 1e-9);
-        let cumulant: f64 = saddle.trials.iter().map(|group| group.count * softplus(group.ln_odds + saddle.s)).sum();
+        let cumulant: f64 = saddle.trials.iter().map(|group| group.count * softplus(group.ln_odds() + saddle.s)).sum();
         let divergence = balls * (1.0 + u) + saddle.s * target - cumulant;
         ln_tail_from_saddle(saddle.s, divergence, saddle.occupied_variance * saddle.balls_variance / balls)
     }
@@ -150,14 +150,15 @@ impl Saddle {
             let rate = scale * node.value;
             let hit = -(-rate).exp_m1();
             let mean = rate / hit;
-            self.trials.push(Trials { count: node.weight, ln_odds: hit.ln() + rate });
+            self.trials.push(Trials::with_odds(node.weight, hit.ln() + rate));
             self.contents.push((mean, mean * (1.0 - (mean - rate))));
         }
         (self.s, self.occupied_variance) = tilt_towards(&self.trials, target, self.s - self.drift * (u - self.u));
 
+        let tilt = Scaling::exp(self.s);
         let (mut total, mut within, mut between, mut covariance) = (0.0, 0.0, 0.0, 0.0);
         for (group, &(mean, variance)) in self.trials.iter().zip(&self.contents) {
-            let (hit, miss) = group.chances(self.s);
+            let (hit, miss) = group.chances(tilt);
             total += group.count * hit * mean;
             within += group.count * hit * variance;
             covariance += group.count * hit * miss * mean;

@@ -8,23 +8,57 @@ use super::roots::rising_root;
 pub struct Trials {
     /// How many there are. An approximation may use a fraction.
     pub count: f64,
-    /// ln(P(success) / P(failure)).
-    pub ln_odds: f64,
+    /// P(success) / P(failure).
+    odds: Scaling,
+}
+
+/// A positive number and its logarithm. Products of the numbers spare an exponential; the logarithms cannot overflow.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Scaling {
+    ln: f64,
+    /// NaN where a product of two might overflow or underflow.
+    value: f64,
+}
+
+impl Scaling {
+    pub fn exp(ln: f64) -> Self {
+        Self { ln, value: if ln.abs() < 300.0 { ln.exp() } else { f64::NAN } }
+    }
 }
 
 impl Trials {
     /// Trials that each fail with probability exp(`ln_miss`), strictly between 0 and 1.
     pub fn new(count: f64, ln_miss: f64) -> Self {
-        Self { count, ln_odds: (-ln_miss.exp_m1()).ln() - ln_miss }
+        Self::with_odds(count, (-ln_miss.exp_m1()).ln() - ln_miss)
     }
 
-    /// The chances of success and failure once the odds are multiplied by exp(`tilt`).
+    pub fn with_odds(count: f64, ln_odds: f64) -> Self {
+        Self { count, odds: Scaling::exp(ln_odds) }
+    }
+
+    pub fn ln_odds(&self) -> f64 {
+        self.odds.ln
+    }
+
+    /// The chances of success and failure once the odds are multiplied by `tilt`.
     #[inline]
-    pub fn chances(&self, tilt: f64) -> (f64, f64) {
-        let ln_odds = self.ln_odds + tilt;
+    pub fn chances(&self, tilt: Scaling) -> (f64, f64) {
+        let odds = self.odds.value * tilt.value;
+        if !odds.is_nan() {
+            let miss = 1.0 / (1.0 + odds);
+            return (odds * miss, miss);
+        }
+        let ln_odds = self.odds.ln + tilt.ln;
         let ratio = (-ln_odds.abs()).exp();
         let likelier = 1.0 / (1.0 + ratio);
         if ln_odds > 0.0 { (likelier, ratio * likelier) } else { (ratio * likelier, likelier) }
+    }
+
+    /// ln E exp(t × successes), for a `tilt` of exp(t).
+    fn cumulant(&self, tilt: Scaling) -> f64 {
+        let Scaling { ln, value: odds } = self.odds;
+        let change = odds * (tilt.value - 1.0) / (1.0 + odds);
+        self.count * if change > -0.9 { change.ln_1p() } else { softplus(ln + tilt.ln) - softplus(ln) }
     }
 }
 
@@ -39,13 +73,13 @@ pub fn softplus(x: f64) -> f64 {
 pub fn tilt_towards(trials: &[Trials], target: f64, start: f64) -> (f64, f64) {
     let (mut count, mut least, mut most) = (0.0, f64::INFINITY, f64::NEG_INFINITY);
     for group in trials {
-        (count, least, most) = (count + group.count, least.min(group.ln_odds), most.max(group.ln_odds));
+        (count, least, most) = (count + group.count, least.min(group.odds.ln), most.max(group.odds.ln));
     }
     let target_ln_odds = (target / (count - target)).ln();
     let mut variance = 0.0;
     // The pooled log odds are nearly linear in the tilt, so Newton's method needs few steps on them.
     let excess = |tilt| {
-        let (mut hits, mut misses) = (0.0, 0.0);
+        let (mut hits, mut misses, tilt) = (0.0, 0.0, Scaling::exp(tilt));
         variance = 0.0;
         for group in trials {
             let (hit, miss) = group.chances(tilt);
@@ -77,8 +111,8 @@ pub fn ln_lower_tail(trials: &[Trials], successes: u64) -> f64 {
         return 0.0;
     }
     let (tilt, variance) = tilt_towards(trials, target, 0.0);
-    let cumulant = |group: &Trials| group.count * (softplus(group.ln_odds + tilt) - softplus(group.ln_odds));
-    ln_tail_from_saddle(tilt, tilt * target - trials.iter().map(cumulant).sum::<f64>(), variance)
+    let factor = Scaling::exp(tilt);
+    ln_tail_from_saddle(tilt, tilt * target - trials.iter().map(|group| group.cumulant(factor)).sum::<f64>(), variance)
 }
 
 #[cfg(test)]
