@@ -5,6 +5,8 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use super::container::{self, Container, Reader, starts_with_magic};
+use super::naming::name_words;
 use super::text::Stream;
 use super::{Input, ReadOptions};
 use crate::counts::{Emit, Entries, Order};
@@ -13,7 +15,21 @@ use crate::{Error, Result};
 
 pub const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 
-pub fn open_zip(path: &Path, options: &ReadOptions) -> Result<Input> {
+pub const ZIP: Container = Container {
+    extensions: &["zip"],
+    seems_to_hold_counts: Some(|path, is_alone| {
+        is_alone || name_words(path).iter().any(|word| word == "mex" || word == "matrix")
+    }),
+    recognises: |_, head| head.starts_with(ZIP_MAGIC),
+    reader: Reader::Streams(open_zip),
+};
+
+fn open_zip(stream: Stream, options: &ReadOptions) -> Result<Input> {
+    let path = stream.path();
+    // Archives can nest without end, so none is opened that had to be unpacked itself.
+    if stream.is_packed() || !path.is_file() {
+        return Err(Error::file(path, "a zip archive is read only from a file of its own. Unpack it first"));
+    }
     let scratch = Unpacking::new(path)?;
     let failed = |error: zip::result::ZipError| {
         Error::file(path, format!("the zip archive is damaged or truncated ({error}). Download or copy it again"))
@@ -24,14 +40,16 @@ pub fn open_zip(path: &Path, options: &ReadOptions) -> Result<Input> {
     for index in 0..archive.len() {
         let mut member = archive.by_index(index).map_err(failed)?;
         check_name(&mut headers, member.header_start(), member.name_raw()).map_err(Error::reading(path))?;
-        // Links and names that lead outside are left packed, and so is an archive in the archive.
-        let name =
-            member.enclosed_name().filter(|name| member.is_file() && name.extension().is_none_or(|end| end != "zip"));
-        if let Some(name) = name {
-            scratch.unpack(&mut member, &scratch.folder.path().join(name))?;
+        // Links and names that lead outside are left out, and so is an archive in the archive.
+        if let Some(name) = member.enclosed_name().filter(|_| member.is_file()) {
+            let target = scratch.folder.path().join(name);
+            scratch.unpack(&mut member, &target)?;
+            if starts_with_magic(&target, ZIP_MAGIC) {
+                std::fs::remove_file(&target).map_err(Error::writing(&target))?;
+            }
         }
     }
-    let opened = super::open_folder(scratch.folder.path(), options, false);
+    let opened = super::open(scratch.folder.path(), options);
     scratch.keep_for(opened, "zip")
 }
 
@@ -52,7 +70,7 @@ pub fn open_copy(mut stream: Stream, options: &ReadOptions) -> Result<Input> {
     let mut scratch = Unpacking::new(stream.path())?;
     scratch.unpacked = scratch.folder.path().join("copy");
     scratch.unpack(&mut stream, &scratch.unpacked)?;
-    let opened = super::open_file(&scratch.unpacked, options, false);
+    let opened = container::open(&scratch.unpacked, options);
     scratch.keep_for(opened, if stream.is_packed() { "gzip" } else { "a pipe" })
 }
 

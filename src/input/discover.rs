@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
-use super::naming::{extensions, file_name, name_words, sample_name, visible_children, without_extensions};
-use super::{store, table};
+use super::container::{Container, is_plain_folder};
+use super::naming::{file_name, is_mtx, name_words, sample_name, visible_children, without_extensions};
 use crate::{Error, Result};
 
 /// Deep enough for `outs/per_sample_outs/NAME/count/sample_filtered_feature_bc_matrix/` in a folder of runs.
@@ -25,8 +25,6 @@ const NOT_COUNTS: [&str; 9] = [
     "peak_bc_matrix",
     "tf_bc_matrix",
 ];
-/// Tables of metrics lie beside a producer's matrices, and have fewer columns than this.
-const LEAST_COLUMNS_BESIDE_A_MATRIX: usize = 10;
 
 /// One data set.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,21 +41,18 @@ pub fn data_sets(folder: &Path) -> Result<Vec<Found>> {
     let mut files = Vec::new();
     walk(folder, MAX_DEPTH, &mut files)?;
     files.retain(|path| !NOT_COUNTS.iter().any(|word| file_name(path).to_lowercase().contains(word)));
-    let (mut matrices, others): (Vec<PathBuf>, Vec<PathBuf>) = files
-        .into_iter()
-        .partition(|path| path.is_dir() || has_extension(path, &["mtx", "h5", "hdf5", "h5ad", "loom"]));
+    let (mut matrices, mut doubtful) = (Vec::new(), Vec::new());
+    for path in files {
+        match Container::of_path(&path).map(|container| container.seems_to_hold_counts) {
+            Some(None) => matrices.push(path),
+            Some(Some(seems_to_hold_counts)) => doubtful.push((path, seems_to_hold_counts)),
+            None => {}
+        }
+    }
     let (is_alone, known_samples) =
         (matrices.is_empty(), matrices.iter().map(|path| sample_name(path)).collect::<HashSet<_>>());
-    let is_data_set = |path: &PathBuf| match () {
-        () if has_extension(path, &["zip"]) => {
-            is_alone || name_words(path).iter().any(|word| ["mex", "matrix"].contains(&word.as_str()))
-        }
-        () if has_extension(path, &["tsv", "csv", "txt", "st"]) => {
-            table::seems_to_hold_counts(path, if is_alone { 2 } else { LEAST_COLUMNS_BESIDE_A_MATRIX })
-        }
-        () => false,
-    };
-    matrices.extend(others.into_iter().filter(|path| !known_samples.contains(&sample_name(path))).filter(is_data_set));
+    doubtful.retain(|(path, holds_counts)| !known_samples.contains(&sample_name(path)) && holds_counts(path, is_alone));
+    matrices.extend(doubtful.into_iter().map(|(path, _)| path));
 
     let listing = Listing::new(folder, &matrices);
     let raw: Vec<(String, &PathBuf)> =
@@ -69,10 +64,6 @@ pub fn data_sets(folder: &Path) -> Result<Vec<Found>> {
         Found { path: path.clone(), parts: Vec::new(), passed_over }
     });
     Ok(gather_parts(found.collect()))
-}
-
-fn has_extension(path: &Path, ends: &[&str]) -> bool {
-    extensions(path).iter().any(|end| ends.contains(&end.as_str()))
 }
 
 /// The matrices below a folder, by their [`Listing::key`].
@@ -93,8 +84,7 @@ impl<'a> Listing<'a> {
             holders: HashSet::default(),
         };
         listing.keys = matrices.iter().map(|path| listing.key(path)).collect();
-        let above =
-            matrices.iter().filter(|path| has_extension(path, &["mtx"])).flat_map(|path| path.ancestors().skip(1));
+        let above = matrices.iter().filter(|path| is_mtx(path)).flat_map(|path| path.ancestors().skip(1));
         listing.holders = above.filter(|above| above.starts_with(folder)).map(|above| listing.key(above)).collect();
         listing
     }
@@ -117,7 +107,7 @@ impl<'a> Listing<'a> {
 
     /// Whether it is a second form of another matrix here, or a side result of the run that made one.
     fn is_by_product(&self, path: &Path) -> bool {
-        let (key, is_mtx) = (self.key(path), has_extension(path, &["mtx"]));
+        let (key, is_mtx) = (self.key(path), is_mtx(path));
         let (parent, name) = key.rsplit_once('/').unwrap_or_default();
         let has_key_from = |start: String| self.keys.iter().any(|other| other.starts_with(&start));
         let run_above = |side: &str| key.split_once(side).map(|(run, _)| run);
@@ -152,9 +142,7 @@ impl<'a> Listing<'a> {
 fn gather_parts(found: Vec<Found>) -> Vec<Found> {
     let part_of = |found: &Found| {
         let mut words = name_words(&found.path);
-        let part = words.pop().filter(|word| {
-            PART_WORDS.contains(&word.as_str()) && extensions(&found.path).contains(&"mtx".to_owned())
-        })?;
+        let part = words.pop().filter(|word| PART_WORDS.contains(&word.as_str()) && is_mtx(&found.path))?;
         Some((words, part))
     };
     let same_folder = found.chunk_by(|a, b| a.path.parent() == b.path.parent());
@@ -173,8 +161,7 @@ fn gather_parts(found: Vec<Found>) -> Vec<Found> {
 /// Lists files before folders. A zarr store counts as a file.
 fn walk(folder: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<()> {
     let children = visible_children(folder).map_err(Error::reading(folder))?;
-    let (folders, leaves): (Vec<_>, Vec<_>) =
-        children.into_iter().partition(|path| path.is_dir() && !store::is_zarr(path));
+    let (folders, leaves): (Vec<_>, Vec<_>) = children.into_iter().partition(|path| is_plain_folder(path));
     files.extend(leaves);
     if files.len() > MAX_FILES {
         return Err(Error::file(

@@ -2,8 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-const EXTENSIONS: [&str; 13] =
-    ["gz", "mtx", "h5", "hdf5", "h5ad", "loom", "zarr", "zip", "tsv", "csv", "txt", "st", "tally"];
+use super::container::CONTAINERS;
+
+fn is_extension(end: &str) -> bool {
+    let mut known = CONTAINERS.iter().flat_map(|container| container.extensions).chain(&["gz", "tally"]);
+    known.any(|known| known.eq_ignore_ascii_case(end))
+}
 
 pub fn visible_children(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
     let listing = std::fs::read_dir(if folder.as_os_str().is_empty() { Path::new(".") } else { folder })?;
@@ -18,9 +22,7 @@ pub fn file_name(path: &Path) -> String {
 }
 
 pub fn without_extensions(mut name: &str) -> &str {
-    while let Some((stem, _)) =
-        name.rsplit_once('.').filter(|(_, end)| EXTENSIONS.contains(&end.to_lowercase().as_str()))
-    {
+    while let Some((stem, _)) = name.rsplit_once('.').filter(|(_, end)| is_extension(end)) {
         name = stem;
     }
     name
@@ -29,6 +31,10 @@ pub fn without_extensions(mut name: &str) -> &str {
 pub fn extensions(path: &Path) -> Vec<String> {
     let name = file_name(path);
     name[without_extensions(&name).len()..].split('.').map(str::to_lowercase).collect()
+}
+
+pub fn is_mtx(path: &Path) -> bool {
+    extensions(path).iter().any(|end| end == "mtx")
 }
 
 /// The lower-case words of a file's name, without its extensions.
@@ -44,33 +50,8 @@ pub fn name_words(path: &Path) -> Vec<String> {
 
 /// What a user would call the data set at this path: the last part of it that no producer chose.
 pub fn sample_name(path: &Path) -> String {
-    const PRODUCERS_WORDS: [&str; 25] = [
-        "matrix",
-        "matrices",
-        "filtered",
-        "unfiltered",
-        "raw",
-        "feature",
-        "gene",
-        "bc",
-        "h5",
-        "outs",
-        "out",
-        "count",
-        "counts",
-        "solo",
-        "quants",
-        "mat",
-        "alevin",
-        "dge",
-        "sample",
-        "mex",
-        "molspercell",
-        "rsec",
-        "dbec",
-        "cell",
-        "adata",
-    ];
+    const PRODUCERS_WORDS: &str = "matrix matrices filtered unfiltered raw feature gene bc h5 outs out count counts solo \
+                                   quants mat alevin dge sample mex molspercell rsec dbec cell adata";
     let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let is_separator = |letter: char| matches!(letter, '_' | '.' | '-');
     let is_genome_folder =
@@ -80,7 +61,7 @@ pub fn sample_name(path: &Path) -> String {
         let mut rest = without_extensions(&name);
         loop {
             let (before, last) = rest.rsplit_once(is_separator).unwrap_or(("", rest));
-            if rest.is_empty() || !PRODUCERS_WORDS.contains(&last.to_lowercase().as_str()) {
+            if rest.is_empty() || !PRODUCERS_WORDS.split(' ').any(|word| word.eq_ignore_ascii_case(last)) {
                 return Some(rest.to_owned()).filter(|name| !name.is_empty());
             }
             rest = before;

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use super::container::is_plain_folder;
 use super::discover::data_sets;
 use super::naming::{extensions, file_name, sample_name};
-use super::store::is_zarr;
 use super::text::Sheet;
 use crate::error::quoted;
 use crate::{Error, Result};
@@ -26,10 +26,10 @@ pub fn find_samples(paths: &[PathBuf], results: &Path) -> Result<Vec<Sample>> {
             && super::mtx::label_role(path).is_some()
             && path.is_file()
             && extensions(path).iter().any(|end| ["tsv", "csv", "txt"].contains(&end.as_str()))
-            && !super::table::seems_to_hold_counts(path, 2)
+            && !super::table::seems_to_hold_counts(path, true)
     };
     for path in paths.iter().filter(|path| !is_labels(path)) {
-        let mut sets = if path.is_dir() && !is_zarr(path) { data_sets(path).unwrap_or_default() } else { Vec::new() };
+        let mut sets = if is_plain_folder(path) { data_sets(path).unwrap_or_default() } else { Vec::new() };
         let own_results =
             results.as_ref().filter(|results| path.canonicalize().is_ok_and(|path| !path.starts_with(results)));
         sets.retain(|set| {

@@ -28,16 +28,9 @@ impl List {
             sheet = sheet.into_one_column();
         }
         let column = if sheet.is_empty() { 0 } else { best_column(&sheet, is_known) };
-        let is_above = |&row: &usize| {
-            let item = sheet.field(row, column);
-            let is_heading = item.is_empty()
-                || item.contains([' ', '='])
-                || is_header_word(item)
-                || matches!(item, "x" | "V1" | "0");
-            (is_heading || sheet.field(row, 0).starts_with('#')) && !is_known(item)
-        };
-        let first_row = (0..sheet.len()).take_while(is_above).count();
-        Ok(Self { table: Table::new(sheet, first_row.checked_sub(1), first_row), column })
+        let first_row = sheet.first_row(|row| is_known(sheet.field(row, column)) || !sheet.is_heading(row, column));
+        let header = sheet.header_above(first_row);
+        Ok(Self { table: Table::new(sheet, header, first_row), column })
     }
 
     /// Each item with its row. Empty items and comments are passed over.

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::counts::{Column, Factor, Genes, Names, Values};
-use crate::input::table::{is_barcode_like, is_gene_id};
 use crate::input::text::{Sheet, Table, is_header_word};
 use crate::input::{GENE_NAME_COLUMNS, Lazy, is_feature_type};
 
@@ -29,24 +28,7 @@ impl LabelFile {
     pub fn fits(&self, labels: u64) -> bool {
         let Some(extra) = (self.0.len() as u64).checked_sub(labels).map(|extra| extra as usize) else { return false };
         let width = self.0.width(extra);
-        let is_no_label = |row: usize| {
-            let first = self.0.field(row, 0);
-            let is_title = self.0.row(row).len() < width
-                || first.starts_with('#')
-                || first.contains(' ')
-                || first.starts_with("sep=");
-            // No word is known for it, but it is not of the kind that all the labels are.
-            let is_odd = |kind: fn(&str) -> bool| {
-                !kind(first)
-                    && !first.contains(|letter: char| letter.is_ascii_digit())
-                    && (extra..self.0.len()).take(200).all(|row| kind(self.0.field(row, 0)))
-            };
-            self.is_header(row)
-                || is_odd(is_barcode_like)
-                || is_odd(is_gene_id)
-                || is_title
-                || self.0.row(row).all(|field| matches!(field, "" | "x" | "0" | "1" | "V1" | "V2" | "V3"))
-        };
+        let is_no_label = |row: usize| self.0.is_heading(row, 0) || self.0.row(row).len() < width;
         // Under a header there is one label too few, though the count of lines is right.
         let starts_with_header =
             extra < self.0.len() && self.is_header(extra) && !self.is_header((extra + 1).min(self.0.len() - 1));
@@ -62,20 +44,18 @@ impl LabelFile {
     /// `labels` must fit.
     pub fn into_labels(self, labels: usize) -> Labels {
         let first_row = self.0.len() - labels;
-        let header = first_row.checked_sub(1).filter(|&row| self.0.row(row).len() + 1 >= self.0.width(first_row));
-        let header = header.filter(|&row| {
-            self.0.row(row).len() > 1
-                || self.0.width(first_row) == 1
-                || !self.0.field(row, 0).contains(' ') && !self.0.field(row, 0).starts_with("sep=")
-        });
+        // One phrase above two columns is a title, not R's header that lacks a field.
+        let header = self
+            .0
+            .header_above(first_row)
+            .filter(|names| !matches!(&names[..], [first, name] if first.is_empty() && name.contains(' ')));
+        let has_header = header.is_some();
         let table = Table::new(self.0, header, first_row);
         // R and pandas put row numbers first, under an empty name.
         let counts_rows = |from: usize| table.values(0).zip(from..).all(|(text, number)| text.parse() == Ok(number));
-        let is_numbered = header.is_some()
-            && table.columns.len() > 1
-            && table.columns[0].is_empty()
-            && (counts_rows(0) || counts_rows(1));
-        Labels { key: usize::from(is_numbered), has_header: header.is_some(), table: Arc::new(table) }
+        let is_numbered =
+            has_header && table.columns.len() > 1 && table.columns[0].is_empty() && (counts_rows(0) || counts_rows(1));
+        Labels { key: usize::from(is_numbered), has_header, table: Arc::new(table) }
     }
 }
 

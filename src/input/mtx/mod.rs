@@ -16,17 +16,24 @@ use self::header::Header;
 use self::labels::LabelFile;
 pub(super) use self::trio::role as label_role;
 use self::trio::{Trio, customary_rows};
+use super::container::{Container, Reader, is_text};
+use super::naming::file_name;
 use super::text::Stream;
 use super::{About, Input, ReadOptions};
 use crate::counts::{Axis, Genes, Names, Summed};
 use crate::{Error, Result};
 
-/// Early STARsolo wrote no valid banner, so any leading comment will do, or a name that says so.
-pub fn recognises(path: &Path, head: &[u8]) -> bool {
-    head.trim_ascii_start().starts_with(b"%") || super::naming::file_name(path).to_lowercase().contains(".mtx")
-}
+pub const MATRIX_MARKET: Container = Container {
+    extensions: &["mtx"],
+    seems_to_hold_counts: None,
+    // Early STARsolo wrote no valid banner, so any leading comment will do, or a name that says so.
+    recognises: |path, head| {
+        is_text(head) && (head.trim_ascii_start().starts_with(b"%") || file_name(path).to_lowercase().contains(".mtx"))
+    },
+    reader: Reader::Streams(open),
+};
 
-pub fn open(mut stream: Stream, options: &ReadOptions) -> Result<Input> {
+fn open(mut stream: Stream, options: &ReadOptions) -> Result<Input> {
     let path = stream.path().to_owned();
     let header = Header::read(&mut stream).map_err(|error| stream.explain(error))?;
     let found = Trio::beside(&path);

@@ -21,7 +21,7 @@ const HEAP_REFERENCE_BYTES: usize = 16;
 
 /// Text that is padded with zeros or spaces.
 pub fn fixed_text(bytes: &[u8]) -> Cow<'_, str> {
-    crate::input::text::to_text(bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())].trim_ascii_end())
+    String::from_utf8_lossy(bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())].trim_ascii_end())
 }
 
 /// The fields that hold numbers, flags or text.

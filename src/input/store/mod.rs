@@ -18,12 +18,24 @@ mod zarr;
 use std::path::Path;
 
 use self::node::Node;
-pub use self::zarr::is_zarr;
+use super::container::{Container, Reader};
 use super::{About, Input, ReadOptions};
 use crate::error::listed;
 use crate::{Error, Result};
 
-pub const HDF5_MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
+pub const HDF5: Container = Container {
+    extensions: &["h5", "hdf5", "h5ad", "loom"],
+    seems_to_hold_counts: None,
+    recognises: |_, head| head.starts_with(b"\x89HDF\r\n\x1a\n"),
+    reader: Reader::Seeks(open_hdf5),
+};
+
+pub const ZARR: Container = Container {
+    extensions: &["zarr"],
+    seems_to_hold_counts: None,
+    recognises: |path, _| [".zgroup", "zarr.json"].iter().any(|name| path.join(name).is_file()),
+    reader: Reader::Folder(open_zarr),
+};
 
 /// These formats fix their own orientation, which the user must not believe to have changed.
 fn checked(input: Input, options: &ReadOptions) -> Result<Input> {
@@ -37,7 +49,7 @@ fn checked(input: Input, options: &ReadOptions) -> Result<Input> {
     }
 }
 
-pub fn open_hdf5(path: &Path, options: &ReadOptions) -> Result<Input> {
+fn open_hdf5(path: &Path, options: &ReadOptions) -> Result<Input> {
     let root = Node::root(path, hdf5::open(path)?);
     let has = |name: &str| root.child(name).exists();
     if has("obs") && has("var") {
@@ -58,7 +70,7 @@ pub fn open_hdf5(path: &Path, options: &ReadOptions) -> Result<Input> {
     }
 }
 
-pub fn open_zarr(path: &Path, options: &ReadOptions) -> Result<Input> {
+fn open_zarr(path: &Path, options: &ReadOptions) -> Result<Input> {
     let root = Node::root(path, zarr::open(path)?);
     if !root.child("obs").exists() || !root.child("var").exists() {
         return Err(

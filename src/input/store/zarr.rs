@@ -14,10 +14,6 @@ use crate::counts::Names;
 use crate::input::naming::{file_name, visible_children};
 use crate::{Error, Result};
 
-pub fn is_zarr(path: &Path) -> bool {
-    [".zgroup", "zarr.json"].iter().any(|name| path.join(name).is_file())
-}
-
 pub struct Zarr {
     folder: PathBuf,
     store: Arc<FilesystemStore>,

@@ -11,8 +11,8 @@ mod wide_entries;
 use std::path::Path;
 
 use self::fields::fields;
-pub use self::orientation::{are_barcodes, is_barcode_like, is_gene_id};
-use super::text::{Reopener, Stream, guess_delimiter, is_header_word};
+use super::container::{Container, Reader, is_text};
+use super::text::{Reopener, Sheet, Stream, guess_delimiter, is_header_word, is_remark};
 use super::{GENE_EXPRESSION, Input, ReadOptions};
 use crate::counts::Factor;
 use crate::{Error, Result};
@@ -26,7 +26,14 @@ struct Head {
     rows: Vec<Vec<String>>,
 }
 
-pub fn open(mut stream: Stream, options: &ReadOptions) -> Result<Input> {
+pub const TABLE: Container = Container {
+    extensions: &["tsv", "csv", "txt", "st"],
+    seems_to_hold_counts: Some(seems_to_hold_counts),
+    recognises: |_, head| is_text(head),
+    reader: Reader::ReadsTwice(open),
+};
+
+fn open(mut stream: Stream, options: &ReadOptions) -> Result<Input> {
     let (head, header_lines) = read_head(&mut stream).map_err(|error| stream.explain(error))?;
     let file = Reopener::new(stream, options.meter.clone()).with_header_lines(header_lines);
     let mut input =
@@ -42,10 +49,12 @@ pub fn open(mut stream: Stream, options: &ReadOptions) -> Result<Input> {
 }
 
 /// Judges a file among others by its first rows: counts are numbers, many of them zero.
-pub fn seems_to_hold_counts(path: &Path, least_columns: usize) -> bool {
+pub fn seems_to_hold_counts(path: &Path, is_alone: bool) -> bool {
+    // Tables of metrics lie beside a producer's matrices, and have few columns.
+    let least_columns = if is_alone { 2 } else { 10 };
     let head = Stream::open(path, None).map(|mut stream| read_head(&mut stream).ok());
     // One that cannot even be opened is to be named as broken, not passed over.
-    let Ok(head) = head else { return least_columns <= 2 };
+    let Ok(head) = head else { return is_alone };
     head.is_some_and(|(head, _)| {
         let fields = || head.rows.iter().flat_map(|row| row.iter().skip(1).take(5000));
         let numbers: Vec<f64> = fields().filter_map(|field| field.replace(',', ".").parse().ok()).collect();
@@ -66,7 +75,8 @@ fn is_number(text: &str) -> bool {
 /// Also gives the number of lines above the first row.
 fn read_head(stream: &mut Stream) -> Result<(Head, u64)> {
     const MAX_LINES_ABOVE: usize = 10_000;
-    let is_remark = |line: &[u8]| matches!(line.strip_prefix(b"\"").unwrap_or(line).first(), Some(b'#' | b'@'));
+    let is_remark =
+        |line: &[u8]| is_remark(String::from_utf8_lossy(&line[..line.len().min(2)]).trim_start_matches('"'));
     let (mut lines, mut body_lines, mut bytes) = (Vec::new(), 0, 0);
     while lines.len() < MAX_LINES_ABOVE && (body_lines < 8 || body_lines < 40 && bytes < 1 << 20) {
         let Some(line) = stream.next_line()? else { break };
@@ -79,55 +89,29 @@ fn read_head(stream: &mut Stream) -> Result<(Head, u64)> {
     let last_lines = lines.iter().rev().filter(|line| !is_remark(&line.1)).take(body_lines.div_ceil(2));
     let delimiter =
         guess_delimiter(&last_lines.flat_map(|line| line.1.iter().chain(b"\n")).copied().collect::<Vec<u8>>());
-    let split = |line: &[u8]| -> Vec<String> {
-        fields(line, delimiter).map(|field| String::from_utf8_lossy(&field).into_owned()).collect()
-    };
-    let split_lines: Vec<Vec<String>> = lines.iter().map(|line| split(&line.1)).collect();
-    let mut widths: Vec<usize> =
-        lines.iter().zip(&split_lines).filter(|(line, _)| !is_remark(&line.1)).map(|(_, row)| row.len()).collect();
-    widths.drain(..widths.len() / 2);
-    widths.sort_unstable();
-    let width = widths.get(widths.len() / 2).copied().unwrap_or(0);
-
-    let is_full = |at: usize| split_lines[at].len() + 1 >= width && split_lines[at].len() >= 2.min(width - 1);
-    let first = (0..lines.len()).find(|&at| width >= 2 && is_full(at) && !is_remark(&lines[at].1)).ok_or_else(|| {
+    let mut sheet = Sheet::new(stream.path());
+    for (number, line) in &lines {
+        sheet.push_row(*number, fields(line, delimiter).map(|field| String::from_utf8_lossy(&field).into_owned()));
+    }
+    let width = sheet.usual_width();
+    if width < 2 {
         let problem = "it is not a count matrix: no rows of several fields were found. Give a 10x folder, a .mtx, .h5, .h5ad or .loom file, or a table";
-        Error::file(stream.path(), problem)
-    })?;
+        return Err(Error::file(stream.path(), problem));
+    }
     // Cells may be named by numbers, but counts repeat.
-    let holds_counts = |row: &[String]| {
-        let distinct: foldhash::HashSet<&String> = row[1..].iter().collect();
-        row.len() == width
-            && !row[0].is_empty()
-            && !is_header_word(&row[0])
-            && row[1..].iter().all(|field| is_number(field))
-            && distinct.len() < width - 1
+    let holds_counts = |row: usize| {
+        let (name, values) = (sheet.field(row, 0), sheet.row(row).skip(1));
+        values.len() + 1 == width
+            && !name.is_empty()
+            && !is_header_word(name)
+            && values.clone().all(is_number)
+            && (width == 2 || values.collect::<foldhash::HashSet<_>>().len() < width - 1)
     };
-    let (header, first_row) = match holds_counts(&split_lines[first]) {
-        true => (first.checked_sub(1).filter(|&remark| is_full(remark)), first),
-        false => (Some(first), first + 1),
-    };
-    let header_lines = lines
-        .get(first_row)
-        .filter(|_| lines[first_row..].iter().any(|line| !line.1.starts_with(b"# ")))
-        .ok_or_else(|| Error::file(stream.path(), "it has a header and no rows"))?
-        .0
-        - 1;
-    let header = header.map(|at| {
-        let mut header = split_lines[at].clone();
-        header[0] = header[0].trim_start_matches('#').trim().to_owned();
-        // R's write.table does not name the column of row names.
-        if header.len() + 1 == width && !header[0].is_empty() {
-            header.insert(0, String::new());
-        }
-        header
-    });
-    let rows = lines
-        .iter()
-        .zip(split_lines)
-        .skip(first_row)
-        .filter(|(line, _)| !line.1.starts_with(b"# "))
-        .map(|(_, row)| row)
-        .collect();
-    Ok((Head { delimiter, header, rows }, header_lines))
+    let first_row = sheet.first_row(holds_counts);
+    let below = (first_row..sheet.len()).filter(|&row| !sheet.field(row, 0).starts_with("# "));
+    let rows: Vec<Vec<String>> = below.map(|row| sheet.row(row).map(str::to_owned).collect()).collect();
+    if rows.is_empty() {
+        return Err(Error::file(stream.path(), "it has a header and no rows"));
+    }
+    Ok((Head { delimiter, header: sheet.header_above(first_row), rows }, sheet.line(first_row) - 1))
 }

@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::counts::{Axis, Names};
 use crate::input::ReadOptions;
-use crate::input::text::{Sheet, header_word};
+use crate::input::text::{Sheet, header_word, is_barcode_like, is_gene_id, mostly};
 
 /// Genes that nearly every human or mouse data set lists.
 const COMMON_GENES: [&str; 6] = ["ACTB", "GAPDH", "MALAT1", "B2M", "EEF1A1", "RPL13"];
@@ -19,7 +19,7 @@ pub fn find_rows(corner: &str, rows: &Names, columns: &Names, options: &ReadOpti
         (false, true) => Some(axis.other()),
         _ => None,
     };
-    let by_own_signs = by_names(Axis::Cells, &are_barcodes)
+    let by_own_signs = by_names(Axis::Cells, &|names| mostly(names, is_barcode_like))
         .or_else(|| by_names(Axis::Genes, &|names| mostly(names, is_gene_id)))
         .or_else(|| {
             by_names(Axis::Genes, &|names| {
@@ -44,21 +44,4 @@ pub fn axis_of_heading(name: &str) -> Option<Axis> {
         (false, true) => Some(Axis::Cells),
         _ => None,
     }
-}
-
-fn mostly(names: &Names, test: fn(&str) -> bool) -> bool {
-    2 * names.iter().take(1000).filter(|name| test(name)).count() > names.len().min(1000)
-}
-
-pub fn are_barcodes(names: &Names) -> bool {
-    mostly(names, is_barcode_like)
-}
-
-pub fn is_barcode_like(name: &str) -> bool {
-    name.split(|letter| !"ACGTN".contains(letter)).any(|bases| bases.len() >= 8)
-}
-
-pub fn is_gene_id(name: &str) -> bool {
-    ["ENS", "ERCC-", "FBgn", "WBGene"].iter().any(|start| name.starts_with(start))
-        && name.contains(|letter: char| letter.is_ascii_digit())
 }

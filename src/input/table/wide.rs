@@ -4,13 +4,13 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use super::fields::{content, take_field};
-use super::orientation::{axis_of_heading, find_rows, is_barcode_like};
+use super::orientation::{axis_of_heading, find_rows};
 use super::row::SKIPPED;
 use super::wide_entries::WideEntries;
 use super::{Head, is_number};
 use crate::counts::{Axis, Genes, Names, Values};
 use crate::error::{listed, quoted};
-use crate::input::text::{Reopener, for_each_piece, header_word, is_header_word};
+use crate::input::text::{Reopener, for_each_piece, header_word, is_barcode_like, is_header_word};
 use crate::input::value::Spelling;
 use crate::input::{About, GENE_NAME_COLUMNS, Input, Lazy, ReadOptions};
 use crate::{Error, Result};

@@ -1,40 +1,4 @@
-//! What separates a file's fields, and which words head its columns.
-
-/// A column name in lower case without punctuation, so that `Gene ID` and `gene_id` are the same.
-pub fn header_word(name: &str) -> String {
-    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
-/// Whether a field names a column of genes or cells, rather than being one of them.
-pub fn is_header_word(field: &str) -> bool {
-    const WORDS: [&str; 22] = [
-        "gene",
-        "geneid",
-        "genename",
-        "genesymbol",
-        "feature",
-        "featureid",
-        "symbol",
-        "ensembl",
-        "ensemblid",
-        "accession",
-        "id",
-        "name",
-        "barcode",
-        "bc",
-        "cell",
-        "cellid",
-        "cellbarcode",
-        "cellname",
-        "index",
-        "obs",
-        "var",
-        "marker",
-    ];
-    let is_known = |word: &str| WORDS.contains(&word) || word.strip_suffix('s').is_some_and(|one| WORDS.contains(&one));
-    !field.contains(|letter: char| letter.is_ascii_digit())
-        && field.to_lowercase().split(|letter: char| !letter.is_alphabetic()).any(is_known)
-}
+//! What separates a file's fields.
 
 /// The separator that divides most of these lines into the same number of fields; a tab where none does.
 pub fn guess_delimiter(head: &[u8]) -> u8 {

@@ -6,9 +6,13 @@ mod pieces;
 mod sheet;
 mod stream;
 mod table;
+mod top;
+mod words;
 
-pub use dialect::{guess_delimiter, header_word, is_header_word};
+pub use dialect::guess_delimiter;
 pub use pieces::{Piece, for_each_piece};
-pub use sheet::{Sheet, to_text};
+pub use sheet::Sheet;
 pub use stream::{Reopener, Stream};
 pub use table::Table;
+pub use top::is_remark;
+pub use words::{header_word, is_barcode_like, is_gene_id, is_header_word, mostly};

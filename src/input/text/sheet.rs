@@ -1,6 +1,5 @@
 //! Lists and small tables as people, Excel, R and pandas save them.
 
-use std::borrow::Cow;
 use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 
@@ -12,7 +11,7 @@ use crate::input::archive::ZIP_MAGIC;
 use crate::{Error, Result};
 
 /// Titles and notes that may stand above a header.
-pub(super) const MAX_TITLE_ROWS: usize = 30;
+const MAX_TITLE_ROWS: usize = 30;
 
 /// The rows of a file that hold anything, with trimmed fields.
 #[derive(Debug, Default)]
@@ -26,10 +25,14 @@ pub struct Sheet {
 }
 
 impl Sheet {
+    pub fn new(path: &Path) -> Self {
+        Self { path: path.to_owned(), ..Self::default() }
+    }
+
     /// Reads delimited text, gzipped or not, or the first sheet of an Excel workbook.
     pub fn read(path: &Path) -> Result<Self> {
         let mut stream = Stream::open(path, None)?;
-        let mut sheet = Self { path: path.to_owned(), ..Self::default() };
+        let mut sheet = Self::new(path);
         let head = stream.peek()?;
         if head.starts_with(ZIP_MAGIC) {
             sheet.read_workbook(stream)?;
@@ -62,7 +65,7 @@ impl Sheet {
             }
             // Spaces may align columns, so several count as one.
             let fields = record.iter().filter(|field| delimiter != b' ' || !field.is_empty());
-            self.push_row(line, fields.map(to_text));
+            self.push_row(line, fields.map(String::from_utf8_lossy));
         }
         Ok(())
     }
@@ -84,7 +87,7 @@ impl Sheet {
     }
 
     /// Leaves out empty fields at the end, and so rows that have no other.
-    fn push_row(&mut self, line: u64, fields: impl Iterator<Item = impl AsRef<str>>) {
+    pub fn push_row(&mut self, line: u64, fields: impl IntoIterator<Item = impl AsRef<str>>) {
         let (start, mut empty_fields) = (self.fields.len(), 0);
         for field in fields {
             match field.as_ref().trim() {
@@ -140,10 +143,4 @@ impl Sheet {
     pub fn width(&self, first_row: usize) -> usize {
         (first_row..self.len()).take(1000).map(|row| self.row(row).len()).max().unwrap_or(0)
     }
-}
-
-/// Valid text, which is nearly all, takes the quicker check.
-#[inline]
-pub fn to_text(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }

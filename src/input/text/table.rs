@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use super::sheet::MAX_TITLE_ROWS;
 use super::{Sheet, header_word};
 use crate::error::{listed, quoted};
 use crate::input::value::looks_grouped;
@@ -11,24 +10,12 @@ use crate::{Error, Result};
 impl Sheet {
     /// Reads the sheet as columns under a header, which may stand below titles. `is_data` knows a row that is no header.
     pub fn into_table(self, is_data: impl Fn(&Self, usize) -> bool) -> Result<Table> {
-        let rows = self.len().min(MAX_TITLE_ROWS);
-        let width = self.width(self.len().saturating_sub(1).min(MAX_TITLE_ROWS / 2).min(self.len() / 2));
-        let names_keys = |row: usize| {
-            let keys = ["barcode", "barcodes", "cellbarcode", "cellid", "cell", "id", "sample", "path"];
-            row < self.len()
-                && !is_data(&self, row)
-                && self.row(row).any(|field| keys.contains(&header_word(field).as_str()))
-        };
-        let is_title = |&row: &usize| {
-            let fields = self.row(row).len();
-            let is_remark = self.field(row, 0).starts_with('#') && fields != width;
-            (is_remark || fields + 1 < width || fields == 1 && width > 1 || !names_keys(row) && names_keys(row + 1))
-                && !is_data(&self, row)
-        };
-        let first =
-            (0..rows).find(|row| !is_title(row)).ok_or_else(|| Error::file(self.path(), "it holds no table"))?;
-        let header = if is_data(&self, first) { first.checked_sub(1) } else { Some(first) };
-        Ok(Table::new(self, header, header.map_or(0, |header| header + 1)))
+        if self.is_empty() {
+            return Err(Error::file(self.path(), "it holds no table"));
+        }
+        let first_row = self.first_row(|row| is_data(&self, row));
+        let header = self.header_above(first_row);
+        Ok(Table::new(self, header, first_row))
     }
 }
 
@@ -42,19 +29,9 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn new(sheet: Sheet, header: Option<usize>, first_row: usize) -> Self {
-        let mut columns: Vec<String> =
-            header.map(|row| sheet.row(row).map(str::to_owned).collect()).unwrap_or_default();
-        let width = sheet.width(first_row);
-        // R's write.table does not name the column of row names.
-        let is_one_short =
-            (first_row..sheet.len()).take(1000).filter(|&row| sheet.row(row).len() == columns.len() + 1).count() * 2
-                > (sheet.len() - first_row).min(1000);
-        let is_padded = header.is_some_and(|row| sheet.padded_rows.contains(&row));
-        if is_one_short && !is_padded && columns.first().is_some_and(|first| !first.is_empty()) {
-            columns.insert(0, String::new());
-        }
-        columns.resize(width.max(columns.len()), String::new());
+    pub fn new(sheet: Sheet, header: Option<Vec<String>>, first_row: usize) -> Self {
+        let mut columns = header.unwrap_or_default();
+        columns.resize(sheet.width(first_row).max(columns.len()), String::new());
         Self { sheet, columns, first_row }
     }
 
