@@ -81,7 +81,7 @@ impl Args {
                 // If the user has only to choose a matrix or an orientation, any choice shows what the file holds.
                 let is_about_a_choice =
                     ["--layer", "--genome", "--orientation"].iter().any(|option| refusal.to_string().contains(option));
-                let any = ReadOptions { takes_any: true, layers: Vec::new(), ..options };
+                let any = ReadOptions { takes_any: true, layers: Vec::new(), ..options.clone() };
                 let either_way = || input::open(&self.input, &ReadOptions { rows: Some(Axis::Genes), ..any.clone() });
                 let opened = is_about_a_choice.then(|| input::open(&self.input, &any).or_else(|_| either_way()));
                 let Some(Ok(input)) = opened else { return Err(refusal.into()) };
@@ -91,7 +91,7 @@ impl Args {
             }
         };
         describe_contents(&input, true, facts);
-        let dataset = match Dataset::of(vec![input], self.data.genome.as_deref(), &self.data.choice()) {
+        let dataset = match Dataset::of(vec![input], &options, &self.data.choice()) {
             Ok(dataset) => dataset,
             Err(refusal) => {
                 facts.add("select", format_args!("would refuse it: {refusal}"));

@@ -108,7 +108,7 @@ impl DataOptions {
             genome: self.genome.clone(),
             features: self.features.clone(),
             barcodes: self.barcodes.clone(),
-            skip: self.skip.clone(),
+            skip: self.skip.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect(),
             known_cells: self.cell_metadata.clone().or_else(|| self.cells.clone()),
             takes_any: false,
             meter: self.meter.clone(),

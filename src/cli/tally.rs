@@ -92,6 +92,10 @@ pub fn gather(
     shard: Option<Shard>,
 ) -> scddg::Result<(Tallied, Provenance)> {
     let matrices: Vec<PathBuf> = inputs.iter().filter(|path| !is_tally(path)).cloned().collect();
+    if matrices.is_empty() && (data.features.is_some() || data.barcodes.is_some() || data.orientation.is_some()) {
+        let problem = "a tally has its labels already. Give --features, --barcodes and --orientation to `ddg tally` with the matrix";
+        return Err(Error::file(&inputs[0], problem));
+    }
     let mut files = inputs.to_vec();
     let shards = inputs.iter().filter(|path| !matrices.contains(path) || matrices.first() == Some(path)).map(|path| {
         let tallied = if matrices.contains(path) {
@@ -135,7 +139,7 @@ fn tally(
 fn read(path: &Path, data: &DataOptions, design: &DesignOptions) -> scddg::Result<Tallied> {
     let mut tallied = Tallied::read(path)?;
     let asked = Provenance::parameters(data, design);
-    for name in BINDING_PARAMETERS.iter().chain(&["where", "cells"]) {
+    for name in BINDING_PARAMETERS.iter().chain(&["where", "cells", "skip"]) {
         let (now, then) = (shown_option(&asked, name), shown_option(&tallied.parameters, name));
         if now.starts_with("--") && !now.eq_ignore_ascii_case(&then) {
             return Err(Error::file(

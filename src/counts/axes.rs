@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::Names;
 use crate::error::listed;
+use crate::wording::counted;
 
 /// Room for the peaks of a multiome run, which are read before they are dropped.
 pub const MAX_GENES: usize = 5_000_000;
@@ -49,11 +50,22 @@ pub struct Genes {
     pub ids: Names,
     /// Symbols, or the ids again where the input has none.
     pub names: Names,
+    /// Stable ids, where `ids` are symbols: scanpy makes those the index, and keeps these in `var["gene_ids"]`.
+    pub accessions: Option<Names>,
 }
 
 impl Genes {
+    pub fn new(ids: Names, names: Names) -> Self {
+        Self { ids, names, accessions: None }
+    }
+
     pub fn from_ids(ids: Names) -> Self {
-        Self { names: ids.clone(), ids }
+        Self::new(ids.clone(), ids)
+    }
+
+    /// The ids that a 10x file would give these genes.
+    pub fn stable_ids(&self) -> &Names {
+        self.accessions.as_ref().unwrap_or(&self.ids)
     }
 
     pub fn len(&self) -> usize {
@@ -65,23 +77,29 @@ impl Genes {
     }
 
     pub fn pick(&self, positions: &[u32]) -> Self {
-        Self { ids: self.ids.pick(positions), names: self.names.pick(positions) }
+        let accessions = self.accessions.as_ref().map(|accessions| accessions.pick(positions));
+        Self { ids: self.ids.pick(positions), names: self.names.pick(positions), accessions }
     }
 
-    /// Where each of these genes stands in `reference`, matched by id, and by name among equal ids.
+    /// Where each of these genes stands in `reference`, matched by stable id or else by id, and by name among equals.
     ///
     /// A gene on one side only is an error: that it was not measured does not make it zero.
     pub fn positions_in(&self, reference: &Self) -> Result<Vec<u32>, String> {
         if self == reference {
             return Ok((0..self.len() as u32).collect());
         }
+        self.positions_by(Self::stable_ids, reference)
+            .or_else(|difference| self.positions_by(|genes| &genes.ids, reference).map_err(|_| difference))
+    }
+
+    fn positions_by(&self, key: fn(&Self) -> &Names, reference: &Self) -> Result<Vec<u32>, String> {
         let mut free: HashMap<&str, Vec<u32>> = HashMap::default();
-        for (position, id) in reference.ids.iter().enumerate().rev() {
+        for (position, id) in key(reference).iter().enumerate().rev() {
             free.entry(id).or_default().push(position as u32);
         }
         let mut extra = Vec::new();
         let mut positions = Vec::with_capacity(self.len());
-        for (id, name) in self.ids.iter().zip(self.names.iter()) {
+        for (id, name) in key(self).iter().zip(self.names.iter()) {
             match free.get_mut(id).filter(|places| !places.is_empty()) {
                 Some(places) => {
                     let namesake = places.iter().rposition(|&place| &reference.names[place as usize] == name);
@@ -96,10 +114,10 @@ impl Genes {
         }
         lacking.sort_unstable();
         Err(format!(
-            "it lacks {} of those genes ({}) and has {} others ({})",
+            "it lacks {} of those genes ({}) and has {} ({})",
             lacking.len(),
-            listed(lacking.iter().map(|&position| &reference.ids[position as usize]), 3),
-            extra.len(),
+            listed(lacking.iter().map(|&position| &key(reference)[position as usize]), 3),
+            counted(extra.len(), "other"),
             listed(&extra, 3),
         ))
     }

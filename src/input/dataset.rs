@@ -60,10 +60,12 @@ pub struct Dataset {
 impl Dataset {
     pub fn open(paths: &[PathBuf], options: &ReadOptions, choice: &Choice) -> Result<Self> {
         let opened: Vec<_> = paths.par_iter().map(|path| super::open(path, options)).collect();
-        Self::of(opened.into_iter().collect::<Result<_>>()?, options.genome.as_deref(), choice)
+        Self::of(opened.into_iter().collect::<Result<_>>()?, options, choice)
     }
 
-    pub fn of(inputs: Vec<Input>, genome: Option<&str>, choice: &Choice) -> Result<Self> {
+    pub fn of(inputs: Vec<Input>, options: &ReadOptions, choice: &Choice) -> Result<Self> {
+        options.check_applied(&inputs.iter().map(|input| &input.about).collect::<Vec<_>>())?;
+        let genome = options.genome.as_deref();
         let (mut members, mut dropped) = (Vec::new(), Dropped::default());
         for mut input in inputs {
             let kept_genes = choose::kept_features(&mut input, &choice.feature_types, genome, &mut dropped.features)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::{About, Extras};
-use crate::counts::{Axis, Factor, Filtered, Pool, Source};
+use crate::counts::{Axis, Factor, Filtered, Genes, Names, Pool, Source};
 use crate::{Error, Result};
 
 /// One of the inputs.
@@ -34,20 +34,26 @@ pub fn name_apart(members: &mut [Member]) -> Result<()> {
     Ok(())
 }
 
-/// Returns how many distinct ids were dropped.
+/// Matches by whichever kind of id keeps more genes. Returns how many distinct ids were dropped.
 pub fn keep_shared_genes(members: &mut [Member]) -> usize {
-    let mut holders: HashMap<String, usize> = HashMap::default();
-    for ids in members.iter().map(|member| member.source.genes().ids.iter().collect::<HashSet<_>>()) {
-        ids.into_iter().for_each(|id| *holders.entry(id.to_owned()).or_default() += 1);
-    }
-    let everywhere = members.len();
-    for member in members {
-        let ids = (0..).zip(member.source.genes().ids.iter());
-        let shared: Vec<u32> = ids.filter(|(_, id)| holders[*id] == everywhere).map(|(gene, _)| gene).collect();
+    let shared_by = |key: fn(&Genes) -> &Names| {
+        let ids = || members.iter().map(|member| key(member.source.genes()));
+        let mut holders: HashMap<&str, usize> = HashMap::default();
+        ids().flat_map(|ids| ids.iter().collect::<HashSet<_>>()).for_each(|id| *holders.entry(id).or_default() += 1);
+        let shared = |ids: &Names| -> Vec<u32> {
+            (0..).zip(ids.iter()).filter(|(_, id)| holders[id] == members.len()).map(|(gene, _)| gene).collect()
+        };
+        (ids().map(shared).collect::<Vec<_>>(), holders.values().filter(|&&holders| holders < members.len()).count())
+    };
+    let has_accessions = members.iter().any(|member| member.source.genes().accessions.is_some());
+    let by_id = has_accessions.then(|| shared_by(|genes| &genes.ids));
+    let choices = by_id.into_iter().chain([shared_by(Genes::stable_ids)]);
+    let (shared, dropped) = choices.max_by_key(|(shared, _)| shared.first().map(Vec::len)).unwrap_or_default();
+    for (member, shared) in members.iter_mut().zip(shared) {
         member.kept_genes = shared.iter().map(|&gene| member.kept_genes[gene as usize]).collect();
         member.source = Filtered::wrap(member.source.clone(), Some(&shared), None);
     }
-    holders.values().filter(|&&holders| holders < everywhere).count()
+    dropped
 }
 
 /// Where two inputs share a barcode, every barcode gets its input's name in front.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::counts::{Axis, Column, Entries, Factor, Genes, Meter, Names};
-use crate::error::listed;
+use crate::error::{listed, quoted};
 use crate::{Error, Result};
 
 /// Columns that hold gene symbols, as by `header_word`, in order of preference.
@@ -49,6 +49,31 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
+    /// Refuses an option that had no effect on any of these inputs, since the user must not believe that it had.
+    pub(super) fn check_applied(&self, inputs: &[&About]) -> Result<()> {
+        let Some(first) = inputs.first() else { return Ok(()) };
+        let refuse = |problem: String| Err(Error::file(&first.path, problem));
+        let About { format, orientation, .. } = first;
+        for (option, path) in [("--features", &self.features), ("--barcodes", &self.barcodes)] {
+            if path.as_ref().is_some_and(|path| !inputs.iter().any(|about| about.label_files.contains(path))) {
+                return refuse(format!("{format} has its own labels. Leave out {option}, which is for MatrixMarket"));
+            }
+        }
+        if self.rows.is_some_and(|rows| !inputs.iter().any(|about| about.orientation.starts_with(rows.noun()))) {
+            return refuse(format!(
+                "{format} is always {orientation}. Leave out --orientation, which is for MatrixMarket and wide tables"
+            ));
+        }
+        let mut unused = self.skip.iter().filter(|name| !inputs.iter().any(|about| about.skipped.contains(name)));
+        unused.next().map_or(Ok(()), |name| {
+            refuse(format!(
+                "it has no row or column {} among its counts to skip. --skip is for wide text tables; --exclude leaves out \
+                 genes, and --cells or --where chooses cells",
+                quoted(name)
+            ))
+        })
+    }
+
     /// The positions of `layers` among the matrices that a file has.
     pub(super) fn chosen_layers(&self, path: &Path, available: &[String]) -> Result<Vec<usize>> {
         let mut chosen = Vec::new();
@@ -95,6 +120,8 @@ pub struct About {
     pub barcodes: usize,
     /// As the file declares them, where it does.
     pub entries: Option<u64>,
+    /// The names given to `--skip` that it has.
+    pub skipped: Vec<String>,
     /// Choices that were made for the user, as sentences.
     pub notes: Vec<String>,
 }

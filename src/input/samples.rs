@@ -9,11 +9,13 @@ use super::text::Sheet;
 use crate::error::quoted;
 use crate::{Error, Result};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sample {
     pub name: String,
     pub path: PathBuf,
     pub cell_metadata: Option<PathBuf>,
+    pub features: Option<PathBuf>,
+    pub barcodes: Option<PathBuf>,
 }
 
 /// A folder gives every data set in it, except those below `results`. Names that collide get their folders' names in front.
@@ -47,7 +49,7 @@ pub fn find_samples(paths: &[PathBuf], results: &Path) -> Result<Vec<Sample>> {
     let sample = |(name, path): &(String, PathBuf)| {
         let namesakes =
             found.iter().filter(|other| other.0 == *name && other.1 != *path).map(|other| other.1.as_path());
-        Sample { name: name_among(name, path, &namesakes.collect::<Vec<_>>()), path: path.clone(), cell_metadata: None }
+        Sample { name: name_among(name, path, &namesakes.collect::<Vec<_>>()), path: path.clone(), ..Sample::default() }
     };
     Ok(found.iter().map(sample).collect())
 }
@@ -72,26 +74,32 @@ fn name_among(name: &str, path: &Path, namesakes: &[&Path]) -> String {
     own_parts.iter().rev().map(String::as_str).chain([name]).collect::<Vec<_>>().join("_")
 }
 
-/// Reads the columns `path`, `sample` and `cell_metadata`; only the first is needed. Paths start at the sheet's folder.
+/// Reads the columns `path`, `sample`, `cell_metadata`, `features` and `barcodes`; only the first is needed.
+/// Paths start at the sheet's folder.
 pub fn read_sample_sheet(sheet_path: &Path) -> Result<Vec<Sample>> {
     let resolve = |text: &str| {
         let folder = sheet_path.parent().unwrap_or(Path::new(""));
         let readings = [folder.join(text), folder.join(text.replace('\\', "/")), PathBuf::from(text)];
         readings.iter().find(|path| path.exists()).unwrap_or(&readings[0]).clone()
     };
-    const PATH_COLUMNS: [&str; 9] =
-        ["path", "input", "matrix", "file", "folder", "directory", "dir", "counts", "filepath"];
+    const PATH_COLUMNS: [&str; 10] =
+        ["path", "input", "matrix", "mtx", "file", "folder", "directory", "dir", "counts", "filepath"];
     let names_a_column = |field: &str| PATH_COLUMNS.contains(&super::text::header_word(field).as_str());
     let is_path = |field: &str| !field.is_empty() && resolve(field).exists();
     let table = Sheet::read(sheet_path)?.into_table(|sheet, row| {
         sheet.row(row).any(|field| is_path(field) || !field.contains(' ') && field.contains(['/', '\\', '.']))
             && !sheet.row(row).any(names_a_column)
     })?;
-    let holding_paths = || (0..table.columns.len()).rev().find(|&column| table.values(column).any(is_path));
+    let other_files =
+        [&["cellmetadata", "metadata"][..], &["features", "genes"], &["barcodes"]].map(|names| table.find(names));
+    // A sheet may also note how many genes and barcodes each sample has.
+    let other_files =
+        other_files.map(|column| column.filter(|&at| table.values(at).all(|field| field.parse::<f64>().is_err())));
+    let mut unnamed = (0..table.columns.len()).rev().filter(|&column| !other_files.contains(&Some(column)));
+    let holding_paths = || unnamed.find(|&column| table.values(column).any(is_path));
     let paths = table.find(&PATH_COLUMNS).or_else(holding_paths).map_or_else(|| table.require(&PATH_COLUMNS), Ok)?;
     let is_bare = table.columns.iter().all(String::is_empty);
     let names = table.find(&["sample", "samplename", "sampleid", "name", "id"]).or((is_bare && paths > 0).then_some(0));
-    let metadata = table.find(&["cellmetadata", "metadata"]);
 
     let (mut samples, mut lines) = (Vec::new(), foldhash::HashMap::default());
     for row in (0..table.len())
@@ -110,7 +118,8 @@ pub fn read_sample_sheet(sheet_path: &Path) -> Result<Vec<Sample>> {
                 quoted(&name)
             )));
         }
-        samples.push(Sample { name, path, cell_metadata: field(metadata).map(resolve) });
+        let [cell_metadata, features, barcodes] = other_files.map(|column| field(column).map(resolve));
+        samples.push(Sample { name, path, cell_metadata, features, barcodes });
     }
     if samples.is_empty() {
         return Err(Error::file(

@@ -26,7 +26,7 @@ pub fn write<'a>(
     // The format has no quoting.
     let field = |text: &str| text.replace(['\t', '\n', '\r'], " ");
     let feature = |gene: usize| {
-        format!("{}\t{}\t{}\n", field(&genes.ids[gene]), field(&genes.names[gene]), field(feature_type(gene)))
+        format!("{}\t{}\t{}\n", field(&genes.stable_ids()[gene]), field(&genes.names[gene]), field(feature_type(gene)))
     };
     let features: String = (0..genes.len()).map(feature).collect();
     staging.write("features.tsv.gz", |out| out.write_all(&gzip(features.as_bytes())))?;

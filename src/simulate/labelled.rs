@@ -24,6 +24,7 @@ impl Labelled {
         let genes = Genes {
             ids: numbers().map(|number| format!("SIM{number:07}")).collect(),
             names: numbers().map(|number| format!("Gene{number}")).collect(),
+            accessions: None,
         };
         let first: u32 = stream(seed, BARCODE_STREAM).random();
         // An odd multiplier permutes the 32-bit numbers, so no barcode repeats.

@@ -198,3 +198,51 @@ fn annotations_never_pass_for_cells_or_genes() {
     sandbox
         .refuses(&format!("select {} --orientation genes-by-cells", fixture("csr.h5ad")), &["always cells-by-genes"]);
 }
+
+#[test]
+fn an_option_that_applies_to_no_input_is_refused() {
+    let (sandbox, mut counts) = (Sandbox::new(), Counts::random(30, 50, 7));
+    counts.names = counts.ids.clone();
+    sandbox.write_10x("in", &counts);
+    let table = wide("gene,", &counts.barcodes, &counts.ids, |gene, cell| counts.values[cell][gene].to_string());
+    sandbox.write("wide.csv", table.replace('\n', ",900\n").replacen(",900\n", ",Length\n", 1));
+    sandbox.write("long.csv", "gene,cell,count\nA,c1,2\nB,c2,3\n");
+    sandbox.ok("tally in -o sums");
+    let h5 = fixture("v3.h5");
+    for (input, option) in [
+        ("in", "--skip Length"),
+        ("long.csv", "--skip A"),
+        ("wide.csv --skip Length", "--skip Lenght"),
+        ("sums", "--skip Length"),
+        (&h5, "--features in/features.tsv"),
+        ("sums", "--features in/features.tsv"),
+        ("wide.csv --skip Length", "--barcodes in/barcodes.tsv"),
+        ("long.csv", "--orientation cells-by-genes"),
+    ] {
+        sandbox.refuses(&format!("select {input} {option}"), &[option.split_once(' ').unwrap().0]);
+    }
+    sandbox.ok("select in wide.csv --skip length --features in/features.tsv");
+}
+
+#[test]
+fn anndata_indexed_by_symbols_also_goes_by_its_gene_ids() {
+    let (sandbox, scanpy, tenx) = (Sandbox::new(), fixture("symbols.h5ad"), fixture("mex"));
+    let ranked = |arguments: &str| sandbox.ok(&format!("select {arguments}")).0;
+    assert!(ranked(&scanpy).contains("\tG5\tG5\t"));
+    sandbox.write("ids.txt", "ENSG00000000005.3\nENSG00000000007\n");
+    for genes in ["ids.txt", "ENSG00000000005,ENSG00000000007", "ENSG0000000000[57]"] {
+        assert_eq!(ranked(&format!("{scanpy} --include {genes}")), ranked(&format!("{scanpy} --include G5,G7")));
+    }
+    sandbox.ok(&format!("subset {scanpy} -o folder"));
+    assert_eq!(ranked("folder"), ranked(&tenx));
+
+    sandbox.write_10x("more", &Counts::random(37, 60, 1).genes((0..37).rev()));
+    sandbox.write_10x("fewer", &Counts::random(30, 60, 1));
+    sandbox.ok(&format!("tally {scanpy} -o sums"));
+    for (others, second) in [("more", &*scanpy), ("more", "sums"), ("--shared-genes fewer", &scanpy)] {
+        assert_eq!(ranked(&format!("{others} {second}")), ranked(&format!("{others} {tenx}")), "{others} {second}");
+    }
+    let by_symbol = Counts::random(37, 60, 1);
+    sandbox.write_10x("symbols", &Counts { ids: by_symbol.names.clone(), ..by_symbol });
+    assert_eq!(ranked(&format!("{scanpy} symbols")), ranked(&format!("{scanpy} more")));
+}

@@ -274,3 +274,43 @@ fn round_takes_estimated_counts() {
         .write("in/matrix.mtx", case.mtx(&case.counts.entries(), false, |count| (f64::from(count) - 0.3).to_string()));
     case.reads_as_clean("in --round");
 }
+
+#[test]
+fn drop_seq_names_its_genes_and_cells_in_comments() {
+    let (sandbox, mut counts) = (Sandbox::new(), Counts::random(40, 90, 3));
+    counts.ids = counts.names.clone();
+    sandbox.write_10x("in", &counts);
+    let comments = |tag: &str, names: &[String]| -> String {
+        names.chunks(25).map(|names| format!("%%{tag}\t{}\n", names.join("\t"))).collect()
+    };
+    let with_genes = |genes: &[String]| {
+        let labels = comments("GENES", genes) + &comments("CELL_BARCODES", &counts.barcodes);
+        gzip(counts.mtx().replacen("\n%\n", &format!("\n{labels}"), 1))
+    };
+    sandbox.write("atlas/cortex.raw.dge.txt.gz", with_genes(&counts.ids));
+    sandbox.write("atlas/genes.txt", "G3\nG5\n");
+    sandbox.write("cells.txt", counts.barcodes[20..].join("\n"));
+    assert_eq!(sandbox.ok("select atlas --cells cells.txt").0, sandbox.ok("select in --cells cells.txt").0);
+    sandbox.write("atlas/cortex.raw.dge.txt.gz", with_genes(&counts.ids[1..]));
+    sandbox.refuses("select atlas", &["39 names", "40 rows"]);
+}
+
+#[test]
+fn a_square_matrix_says_how_it_was_read() {
+    let case = case(40, 40);
+    assert!(case.sandbox.ok("select in").1.contains("square, and was read as genes-by-cells"));
+    case.sandbox.write("in/matrix.mtx", case.transposed());
+    case.reads_as_clean("in --orientation cells-by-genes");
+}
+
+#[test]
+fn a_sample_sheet_names_the_label_files() {
+    let Case { sandbox, counts, table } = case(40, 90);
+    for (name, text) in [("1", counts.mtx()), ("2", counts.features()), ("3", counts.barcodes.join("\n"))] {
+        sandbox.write(&format!("staged/input.{name}"), text);
+    }
+    sandbox
+        .write("sheet.csv", "Sample,Data,Features,Barcodes\na,staged/input.1,staged/input.2,staged/input.3\nb,in,,\n");
+    sandbox.ok("batch --sheet sheet.csv -o out");
+    assert_eq!([sandbox.read("out/a/ranked.tsv"), sandbox.read("out/b/ranked.tsv")], [table.clone(), table]);
+}

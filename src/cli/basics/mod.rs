@@ -161,5 +161,5 @@ impl Args {
 
 fn genes(labels: &scddg::basics::Labels) -> Genes {
     let [ids, names] = [&labels.gene_ids, &labels.gene_names].map(|names| names.iter().map(String::as_str).collect());
-    Genes { ids, names }
+    Genes::new(ids, names)
 }

@@ -28,7 +28,7 @@ pub struct Args {
     #[arg(value_name = "INPUT", required_unless_present = "sheet")]
     inputs: Vec<PathBuf>,
 
-    /// A sample sheet (CSV, TSV or .xlsx) with the columns sample and path, and perhaps cell_metadata
+    /// A sample sheet (CSV, TSV or .xlsx) with the columns sample and path, and perhaps cell_metadata, features and barcodes
     #[arg(long, value_name = "FILE")]
     sheet: Option<PathBuf>,
 
@@ -161,6 +161,8 @@ impl Args {
         let mut options = self.options.clone();
         options.data.meter = Default::default();
         options.data.cell_metadata = sample.cell_metadata.clone().or(options.data.cell_metadata);
+        options.data.features = sample.features.clone().or(options.data.features);
+        options.data.barcodes = sample.barcodes.clone().or(options.data.barcodes);
         options.output.sample_name = Some(sample.name.clone());
         // A filtered matrix may have appeared beside the raw one.
         let found = data_sets(&sample.path).ok();

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use scddg::counts::cell_depths;
 use scddg::input::GeneList;
-use scddg::output::report::format::count;
+use scddg::wording::counted;
 
 use self::write::Subset;
 use super::Context;
@@ -73,8 +73,8 @@ impl Args {
                 } else {
                     subset.write_10x(&self.output, &provenance.files)
                 }?;
-                let (genes, cells) = (count(subset.genes.len()), count(dataset.kept_cells.len()));
-                Ok((provenance, lost, format!("Wrote {genes} genes in {cells} cells to {}.", self.output.display())))
+                let (genes, cells) = (counted(subset.genes.len(), "gene"), counted(dataset.kept_cells.len(), "cell"));
+                Ok((provenance, lost, format!("Wrote {genes} in {cells} to {}.", self.output.display())))
             })
             .map(|(provenance, lost, written)| {
                 provenance.tell(&context.console);

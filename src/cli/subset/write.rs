@@ -7,6 +7,7 @@ use scddg::counts::{Column, Filtered, Renumbering, SortedByCell, Values};
 use scddg::input::{Dataset, GENE_EXPRESSION, GeneList, Lazy, Member};
 use scddg::output::h5ad::{Frame, H5adWriter};
 use scddg::output::{Staging, mex};
+use scddg::wording::counted;
 
 use crate::cli::provenance::Provenance;
 
@@ -30,9 +31,9 @@ impl<'a> Subset<'a> {
         let genes: Vec<u32> = (0..is_listed.len() as u32).filter(is_kept).collect();
         if genes.is_empty() || dataset.kept_cells.is_empty() {
             bail!(
-                "{} genes and {} cells are left, so there is nothing to write. Check the list and the filters",
-                genes.len(),
-                dataset.kept_cells.len()
+                "that leaves {} and {}, so there is nothing to write. Check the list and the filters",
+                counted(genes.len(), "gene"),
+                counted(dataset.kept_cells.len(), "cell")
             );
         }
         Ok(Self { dataset, list, genes, is_listed })

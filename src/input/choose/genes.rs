@@ -7,9 +7,10 @@ use foldhash::HashMap;
 use regex_lite::RegexBuilder;
 
 use super::list::List;
-use crate::counts::Genes;
+use crate::counts::{Genes, Names};
 use crate::error::{listed, quoted};
 use crate::input::text::Table;
+use crate::wording::counted;
 use crate::{Error, Result};
 
 /// Human and mouse symbols, matched whole and in any letter case.
@@ -24,7 +25,7 @@ const CLASSES: [(&[&str], &str); 5] = [
     (&["bcr"], r"IG[HKL][VDJ](\d|[IV]+-).*|IGH[ADEGM]\d?[ABC]?|IG[KL]C\d?"),
 ];
 
-/// Finds genes by id, then by name, then by either in any letter case and without an Ensembl version.
+/// Finds genes by id, then by name or accession, then by any of them in any letter case and without an Ensembl version.
 pub struct GeneIndex<'a> {
     genes: &'a Genes,
     ids: HashMap<&'a str, Vec<u32>>,
@@ -36,8 +37,8 @@ fn positions<K: Eq + std::hash::Hash>(keys: impl Iterator<Item = (u32, K)>) -> H
     let mut positions: HashMap<K, Vec<u32>> = HashMap::default();
     for (gene, key) in keys {
         let known = positions.entry(key).or_default();
-        if known.last() != Some(&gene) {
-            known.push(gene);
+        if let Err(at) = known.binary_search(&gene) {
+            known.insert(at, gene);
         }
     }
     positions
@@ -54,16 +55,14 @@ impl<'a> GeneIndex<'a> {
     }
 
     pub fn find(&self, item: &str) -> &[u32] {
-        let Genes { ids, names } = self.genes;
-        let both = || {
-            (0..)
-                .zip(ids.iter().zip(names.iter()))
-                .flat_map(|(gene, (id, name))| [(gene, loosely(id)), (gene, loosely(name))])
-        };
+        let spellings = |lists: [&'a Names; 2]| lists.into_iter().flat_map(|list| (0..).zip(list.iter()));
+        let Genes { ids, names, .. } = self.genes;
+        let others = || spellings([names, self.genes.stable_ids()]);
+        let all = || (0..).zip(ids.iter()).chain(others()).map(|(gene, text)| (gene, loosely(text)));
         self.ids
             .get(item)
-            .or_else(|| self.names.get_or_init(|| positions((0..).zip(names.iter()))).get(item))
-            .or_else(|| self.loose.get_or_init(|| positions(both())).get(&loosely(item)))
+            .or_else(|| self.names.get_or_init(|| positions(others())).get(item))
+            .or_else(|| self.loose.get_or_init(|| positions(all())).get(&loosely(item)))
             .map_or(&[], Vec::as_slice)
     }
 }
@@ -126,7 +125,11 @@ impl GeneList {
     pub fn note(&self) -> Option<String> {
         let (count, path) = (self.unknown.len(), self.table.path().display());
         (count > 0).then(|| {
-            format!("{count} genes of {path} are not in the matrix: {}.", listed(self.unknown.iter().map(quoted), 5))
+            format!(
+                "The matrix lacks {} of {path}: {}.",
+                counted(count, "gene"),
+                listed(self.unknown.iter().map(quoted), 5)
+            )
         })
     }
 }
@@ -195,8 +198,8 @@ fn matching_pattern(genes: &Genes, rule: &str, pattern: &str, notes: &mut Vec<St
     let pattern =
         pattern.map_err(|error| Error::Mismatch(format!("{} is not a valid pattern: {error}", quoted(rule))))?;
     let matches = |&gene: &u32| {
-        let (id, name) = (&genes.ids[gene as usize], &genes.names[gene as usize]);
-        pattern.is_match(name) || id != name && pattern.is_match(id)
+        let [name, id, stable] = [&genes.names, &genes.ids, genes.stable_ids()].map(|list| &list[gene as usize]);
+        pattern.is_match(name) || id != name && pattern.is_match(id) || stable != id && pattern.is_match(stable)
     };
     let found: Vec<u32> = (0..genes.len() as u32).filter(matches).collect();
     if found.is_empty() {

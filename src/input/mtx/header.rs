@@ -1,7 +1,7 @@
-//! The banner and the size line of a MatrixMarket file.
+//! The banner, comments and size line of a MatrixMarket file.
 
 use crate::error::quoted;
-use crate::input::text::Stream;
+use crate::input::text::{Sheet, Stream};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,20 +13,28 @@ pub struct Header {
 }
 
 impl Header {
-    /// Leaves the stream at the first entry.
-    pub fn read(stream: &mut Stream) -> Result<Self> {
-        let mut is_array = false;
+    /// Leaves the stream at the first entry. Also gives the genes and the barcodes that Drop-seq lists in comments.
+    pub fn read(stream: &mut Stream) -> Result<(Self, [Sheet; 2])> {
+        let (mut is_array, mut labels) = (false, [(); 2].map(|()| Sheet::new(stream.path())));
         while let Some(line) = stream.next_line()? {
             let refuse = |problem: String| Error::line(stream.path(), stream.lines_read(), problem);
-            let text = String::from_utf8_lossy(&line).trim().to_lowercase();
+            let text = String::from_utf8_lossy(&line);
+            let (tag, names) = text.split_once('\t').unwrap_or_default();
+            if let Some(axis) = ["%%GENES", "%%CELL_BARCODES"].iter().position(|known| *known == tag) {
+                names.split('\t').for_each(|name| labels[axis].push_row(stream.lines_read(), [name]));
+                continue;
+            }
+            let text = text.trim().to_lowercase();
             let words = || text.split_ascii_whitespace();
             if text.starts_with('%') && text.trim_start_matches('%').trim_start().starts_with("matrixmarket") {
                 is_array = words().any(|word| word == "array");
                 words().find_map(refusal_of_banner_word).map_or(Ok(()), |problem| Err(refuse(problem)))?;
             } else if !text.is_empty() && !text.starts_with('%') {
                 return match (words().map(str::parse).collect::<Result<Vec<u64>, _>>().as_deref(), is_array) {
-                    (Ok(&[rows, columns, entries]), false) => Ok(Self { rows, columns, entries: Some(entries) }),
-                    (Ok(&[rows, columns]), true) => Ok(Self { rows, columns, entries: None }),
+                    (Ok(&[rows, columns, entries]), false) => {
+                        Ok((Self { rows, columns, entries: Some(entries) }, labels))
+                    }
+                    (Ok(&[rows, columns]), true) => Ok((Self { rows, columns, entries: None }, labels)),
                     _ => Err(refuse(format!(
                         "found {} where a MatrixMarket file gives its numbers of rows, columns{}",
                         quoted(&line),

@@ -9,7 +9,7 @@ use crate::input::text::{Sheet, Table, is_header_word};
 use crate::input::{GENE_NAME_COLUMNS, Lazy, is_feature_type};
 
 /// A label file whose header, if it has one, is told from its labels once the matrix's size is known.
-pub struct LabelFile(Sheet);
+pub struct LabelFile(pub Sheet);
 
 impl LabelFile {
     pub fn read(path: &Path) -> Result<Self> {
@@ -79,7 +79,8 @@ impl Labels {
         let column = self.table.find(GENE_NAME_COLUMNS).or(unnamed_next).unwrap_or(self.key);
         let ids = self.keys();
         let names = ids.iter().zip(self.table.values(column)).map(|(id, name)| if name.is_empty() { id } else { name });
-        Genes { names: names.collect(), ids }
+        let names = names.collect();
+        Genes::new(ids, names)
     }
 
     /// The third column is as often a chromosome or a biotype, so its values decide.

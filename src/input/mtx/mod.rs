@@ -21,6 +21,7 @@ use super::naming::file_name;
 use super::text::Stream;
 use super::{About, Input, ReadOptions};
 use crate::counts::{Axis, Genes, Names, Summed};
+use crate::wording::counted;
 use crate::{Error, Result};
 
 pub const MATRIX_MARKET: Container = Container {
@@ -35,16 +36,17 @@ pub const MATRIX_MARKET: Container = Container {
 
 fn open(mut stream: Stream, options: &ReadOptions) -> Result<Input> {
     let path = stream.path().to_owned();
-    let header = Header::read(&mut stream).map_err(|error| stream.explain(error))?;
+    let (header, own_labels) = Header::read(&mut stream).map_err(|error| stream.explain(error))?;
+    let [own_genes, own_cells] = own_labels.map(|sheet| (!sheet.is_empty()).then_some(LabelFile(sheet)));
     let found = Trio::beside(&path);
     let trio = Trio {
-        gene_names: found.gene_names.filter(|_| options.features.is_none()),
-        genes: options.features.clone().or(found.genes),
-        barcodes: options.barcodes.clone().or(found.barcodes),
+        gene_names: found.gene_names.filter(|_| options.features.is_none() && own_genes.is_none()),
+        genes: options.features.clone().or(found.genes.filter(|_| own_genes.is_none())),
+        barcodes: options.barcodes.clone().or(found.barcodes.filter(|_| own_cells.is_none())),
     };
     let read = |path: &Option<PathBuf>| path.as_deref().map(LabelFile::read).transpose();
     let (gene_file, cell_file) = rayon::join(|| read(&trio.genes), || read(&trio.barcodes));
-    let (gene_file, cell_file) = (gene_file?, cell_file?);
+    let (gene_file, cell_file) = (gene_file?.or(own_genes), cell_file?.or(own_cells));
     let rows = orient(&path, header, [&gene_file, &cell_file], options.rows, customary_rows(&path, &trio))?;
     let length =
         |axis: Axis| axis.checked_length(length_of(axis, header, rows)).map_err(|problem| Error::file(&path, problem));
@@ -54,6 +56,11 @@ fn open(mut stream: Stream, options: &ReadOptions) -> Result<Input> {
     let cell_labels = cell_file.map(|file| file.into_labels(cells));
     let mut about = About::new(&path, "MatrixMarket", rows);
     about.entries = header.entries;
+    if genes == cells && options.rows.is_none() {
+        about
+            .notes
+            .push(format!("The matrix is square, and was read as {}. --orientation changes that.", about.orientation));
+    }
     about.label_files = [&trio.genes, &trio.barcodes].into_iter().flatten().cloned().collect();
     for (axis, _) in
         [(Axis::Genes, &gene_labels), (Axis::Cells, &cell_labels)].iter().filter(|(_, labels)| labels.is_none())
@@ -164,10 +171,10 @@ fn orient(
         () if file.lines() as u64 == length => "Its first line is a header, so one name is missing",
         () => "Check that both files are whole and belong to the same sample",
     };
-    let side = if axis == rows { "rows" } else { "columns" };
-    let (lines, matrix) = (file.lines(), path.display());
+    let side = if axis == rows { "row" } else { "column" };
+    let (names, matrix) = (counted(file.lines(), if file.path() == path { "name" } else { "line" }), path.display());
     Err(Error::file(
         file.path(),
-        format!("it has {lines} lines, but {matrix} has {length} {side} of {}. {advice}", axis.noun()),
+        format!("it has {names}, but {matrix} has {} of {}. {advice}", counted(length, side), axis.noun()),
     ))
 }

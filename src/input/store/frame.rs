@@ -1,10 +1,15 @@
 //! The annotations of one axis, as AnnData in each of its generations and loom keep them.
 
+use std::borrow::Cow;
+
 use super::node::{Element, Node};
 use crate::Result;
 use crate::counts::{Column, Factor, Genes, MAX_CELLS, Names, Values};
-use crate::input::text::header_word;
+use crate::input::text::{header_word, is_gene_id, mostly};
 use crate::input::{Embedding, GENE_NAME_COLUMNS, Input, Lazy, is_feature_type};
+
+/// Columns that hold stable ids beside an index of symbols, as by `header_word`, in order of preference.
+const ID_COLUMNS: &[&str] = &["geneids", "geneid", "ensemblids", "ensemblid", "ensembl", "featureid", "accession"];
 
 pub struct Frame {
     pub index: Names,
@@ -70,11 +75,16 @@ impl Frame {
     }
 
     pub fn genes(&self) -> Result<Genes> {
-        let Some(symbols) = self.find(GENE_NAME_COLUMNS)? else { return Ok(Genes::from_ids(self.index.clone())) };
-        let name = |(gene, id)| {
-            Some(symbols.text(gene)).filter(|name| name != Column::MISSING).unwrap_or(std::borrow::Cow::Borrowed(id))
+        let or_index = |column: Column| -> Names {
+            let filled = |(gene, id)| {
+                Some(column.text(gene)).filter(|text| text != Column::MISSING).unwrap_or(Cow::Borrowed(id))
+            };
+            self.index.iter().enumerate().map(filled).collect()
         };
-        Ok(Genes { names: self.index.iter().enumerate().map(name).collect(), ids: self.index.clone() })
+        let names = self.find(GENE_NAME_COLUMNS)?.map_or_else(|| self.index.clone(), or_index);
+        let id_columns = if mostly(&self.index, is_gene_id) { &[] } else { ID_COLUMNS };
+        let accessions = self.find(id_columns)?.map(or_index).filter(|accessions| *accessions != self.index);
+        Ok(Genes { ids: self.index.clone(), names, accessions })
     }
 
     /// Gives an input these as its genes' annotations.

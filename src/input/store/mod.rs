@@ -19,9 +19,9 @@ use std::path::Path;
 
 use self::node::Node;
 use super::container::{Container, Reader};
-use super::{About, Input, ReadOptions};
+use super::{Input, ReadOptions};
+use crate::Result;
 use crate::error::listed;
-use crate::{Error, Result};
 
 pub const HDF5: Container = Container {
     extensions: &["h5", "hdf5", "h5ad", "loom"],
@@ -37,27 +37,15 @@ pub const ZARR: Container = Container {
     reader: Reader::Folder(open_zarr),
 };
 
-/// These formats fix their own orientation, which the user must not believe to have changed.
-fn checked(input: Input, options: &ReadOptions) -> Result<Input> {
-    let About { path, format, orientation, .. } = &input.about;
-    match options.rows.filter(|rows| !orientation.starts_with(rows.noun()) && !options.takes_any) {
-        Some(_) => Err(Error::file(
-            path,
-            format!("{format} is always {orientation}. Leave out --orientation, which is for text"),
-        )),
-        None => Ok(input),
-    }
-}
-
 fn open_hdf5(path: &Path, options: &ReadOptions) -> Result<Input> {
     let root = Node::root(path, hdf5::open(path)?);
     let has = |name: &str| root.child(name).exists();
     if has("obs") && has("var") {
-        checked(anndata::open(&root, "AnnData h5ad", options)?, options)
+        anndata::open(&root, "AnnData h5ad", options)
     } else if has("matrix") && (has("row_attrs") || has("col_attrs")) {
-        checked(loom::open(&root, options)?, options)
+        loom::open(&root, options)
     } else if tenx::recognises(&root) {
-        checked(tenx::open(&root, options)?, options)
+        tenx::open(&root, options)
     } else if has("umi") && (has("barcode_idx") || has("barcode")) {
         Err(root.error(
             "this is a per-molecule file (molecule_info.h5), not a count matrix. Give filtered_feature_bc_matrix.h5",
@@ -77,5 +65,5 @@ fn open_zarr(path: &Path, options: &ReadOptions) -> Result<Input> {
             root.error("this zarr store is not AnnData: it has no obs and var. Give the folder that holds them")
         );
     }
-    checked(anndata::open(&root, "AnnData zarr", options)?, options)
+    anndata::open(&root, "AnnData zarr", options)
 }

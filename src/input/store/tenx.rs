@@ -43,7 +43,7 @@ pub fn open(root: &Node, options: &ReadOptions) -> Result<Input> {
     let barcodes = group.child("barcodes").array()?.column(matrix.cells)?.into_names();
     let about = About { entries: matrix.stored_entries(), ..About::new(root.file(), "10x HDF5", Axis::Genes) };
     let entries = matrix.entries(Reading::Counts { round: options.round }, &options.meter)?;
-    let mut input = Input::new(about, Genes { ids, names }, barcodes, entries);
+    let mut input = Input::new(about, Genes::new(ids, names), barcodes, entries);
     input.feature_types = of_genes("features/feature_type")?.map(|types| types.to_factor());
     input.genomes = of_genes("features/genome")?.map(|genomes| genomes.to_factor());
     if !is_v3 {

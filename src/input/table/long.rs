@@ -11,6 +11,7 @@ use crate::counts::{Axis, Buffer, Emit, Entries, Genes, Names, Order, PerThread,
 use crate::input::text::{Piece, Reopener, for_each_piece, header_word};
 use crate::input::value::Spelling;
 use crate::input::{About, Input, ReadOptions};
+use crate::wording::counted;
 use crate::{Error, Result};
 
 /// In order of preference.
@@ -65,8 +66,10 @@ pub fn recognises(head: &Head) -> bool {
 pub fn open(file: Reopener, head: &Head, options: &ReadOptions) -> Result<Input> {
     let (path, header) = (file.path().to_owned(), head.header.as_deref().unwrap_or_default());
     let counts = count_columns(header);
-    let mut about =
-        About { orientation: "a line for each entry".to_owned(), ..About::new(&path, "long text table", Axis::Genes) };
+    let mut about = About {
+        orientation: "one line for each entry".to_owned(),
+        ..About::new(&path, "long text table", Axis::Genes)
+    };
     about.matrices = counts.iter().map(|&column| header[column].clone()).collect();
     let chosen = match options.chosen_layers(&path, &about.matrices)?[..] {
         [] => 0,
@@ -143,7 +146,14 @@ impl Layout {
             let mut entry: [Cow<[u8]>; 3] = Default::default();
             for column in 0..needed {
                 let field = take_field(&mut rest, self.delimiter).ok_or_else(|| {
-                    Error::line(self.file.path(), number, format!("the line has {column} fields where {needed} are needed. The file is truncated, or a value is missing"))
+                    Error::line(
+                        self.file.path(),
+                        number,
+                        format!(
+                            "the line has {} where {needed} are needed. The file is truncated, or a value is missing",
+                            counted(column, "field")
+                        ),
+                    )
                 })?;
                 if let Some(role) = self.columns.iter().position(|&wanted| wanted == column) {
                     entry[role] = field;

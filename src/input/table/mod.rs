@@ -52,10 +52,13 @@ fn open(mut stream: Stream, options: &ReadOptions) -> Result<Input> {
 pub fn seems_to_hold_counts(path: &Path, is_alone: bool) -> bool {
     // Tables of metrics lie beside a producer's matrices, and have few columns.
     let least_columns = if is_alone { 2 } else { 10 };
-    let head = Stream::open(path, None).map(|mut stream| read_head(&mut stream).ok());
     // One that cannot even be opened is to be named as broken, not passed over.
-    let Ok(head) = head else { return is_alone };
-    head.is_some_and(|(head, _)| {
+    let Ok(mut stream) = Stream::open(path, None) else { return is_alone };
+    // Drop-seq calls its MatrixMarket files `.dge.txt`.
+    if stream.peek().is_ok_and(|head| head.starts_with(b"%%MatrixMarket")) {
+        return true;
+    }
+    read_head(&mut stream).is_ok_and(|(head, _)| {
         let fields = || head.rows.iter().flat_map(|row| row.iter().skip(1).take(5000));
         let numbers: Vec<f64> = fields().filter_map(|field| field.replace(',', ".").parse().ok()).collect();
         let zeros = numbers.iter().filter(|&&number| number == 0.0).count();

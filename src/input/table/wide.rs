@@ -13,6 +13,7 @@ use crate::error::{listed, quoted};
 use crate::input::text::{Reopener, for_each_piece, header_word, is_barcode_like, is_header_word};
 use crate::input::value::Spelling;
 use crate::input::{About, GENE_NAME_COLUMNS, Input, Lazy, ReadOptions};
+use crate::wording::counted;
 use crate::{Error, Result};
 
 /// Whether a row or column of this name holds numbers that are not counts.
@@ -76,7 +77,7 @@ pub fn open(file: Reopener, head: &Head, options: &ReadOptions) -> Result<Input>
         None => Names::numbered(width - label_fields),
     };
 
-    let is_skipped = |name: &str| options.skip.iter().any(|skipped| skipped.trim().eq_ignore_ascii_case(name));
+    let is_skipped = |name: &str| options.skip.iter().any(|skipped| skipped.eq_ignore_ascii_case(name));
     let text_columns = check_annotations(&path, head, label_fields, &rows.labels[key], is_skipped)?;
     let kept = |names: &Names| -> Vec<u32> {
         (0..).zip(names.iter()).filter(|(_, name)| !is_skipped(name)).map(|(at, _)| at).collect()
@@ -97,7 +98,7 @@ pub fn open(file: Reopener, head: &Head, options: &ReadOptions) -> Result<Input>
         Axis::Genes => {
             let symbols = (key + 1..label_fields)
                 .find(|&column| GENE_NAME_COLUMNS.contains(&header_word(head.heading(column)).as_str()));
-            (Genes { names: rows.labels[symbols.unwrap_or(key)].pick(&kept_rows), ids: row_names }, column_names)
+            (Genes::new(row_names, rows.labels[symbols.unwrap_or(key)].pick(&kept_rows)), column_names)
         }
         Axis::Cells => (Genes::from_ids(column_names), row_names),
     };
@@ -114,12 +115,17 @@ pub fn open(file: Reopener, head: &Head, options: &ReadOptions) -> Result<Input>
         .iter()
         .flat_map(|row| kept_columns.iter().take(2000).filter_map(|&column| row.get(label_fields + column as usize)));
     let spelling = Spelling::of_table(sample.map(String::as_str), options.round);
+    let mut about = About::new(&path, "text table", axis);
+    let names = || rows.labels[key].iter().chain((0..width).map(|column| head.heading(column)));
+    about.skipped = options.skip.clone();
+    about.skipped.retain(|skipped| names().any(|name| skipped.eq_ignore_ascii_case(name)));
     let entries =
         WideEntries { file, delimiter: head.delimiter, label_fields, lines, columns, headings, rows: axis, spelling };
-    let mut input = Input::new(About::new(&path, "text table", axis), genes, barcodes, Box::new(entries));
+    let mut input = Input::new(about, genes, barcodes, Box::new(entries));
     if !text_columns.is_empty() {
         input.about.notes.push(format!(
-            "Passed over the text columns {}.",
+            "Passed over {} of text: {}.",
+            counted(text_columns.len(), "column"),
             listed(text_columns.iter().map(|&column| quoted(head.heading(column))), 5)
         ));
     }

@@ -8,6 +8,7 @@ use crate::counts::{Axis, Buffer, Emit, Entries, Names, Order, scan_threads};
 use crate::error::quoted;
 use crate::input::text::{Reopener, for_each_piece};
 use crate::input::value::Spelling;
+use crate::wording::counted;
 use crate::{Error, Result};
 
 pub struct WideEntries {
@@ -31,7 +32,8 @@ impl WideEntries {
             }
             RowProblem::Width(found) => {
                 let problem = format!(
-                    "the row has {found} values where the header has {}. The file is truncated, or a value is missing",
+                    "the row has {} where the header has {}. The file is truncated, or a value is missing",
+                    counted(found, "value"),
                     self.columns.len()
                 );
                 Error::line(path, line, problem)

@@ -25,6 +25,7 @@ struct Body<'a> {
     notes: Cow<'a, [String]>,
     gene_ids: Cow<'a, Names>,
     gene_names: Cow<'a, Names>,
+    gene_accessions: Option<Cow<'a, Names>>,
     excluded_genes: Vec<usize>,
     strata: Vec<StoredStratum<'a>>,
 }
@@ -59,6 +60,7 @@ impl Tallied {
             notes: self.notes[..].into(),
             gene_ids: Cow::Borrowed(&self.census.genes.ids),
             gene_names: Cow::Borrowed(&self.census.genes.names),
+            gene_accessions: self.census.genes.accessions.as_ref().map(Cow::Borrowed),
             excluded_genes: (0..self.candidates.len()).filter(|&gene| !self.candidates[gene]).collect(),
             strata: strata.collect(),
         };
@@ -104,7 +106,9 @@ impl Tallied {
 impl Body<'_> {
     /// A checksum shows only that the file is as it was written, perhaps by another program.
     fn checked(self) -> Option<Tallied> {
-        let genes = Genes { ids: self.gene_ids.into_owned(), names: self.gene_names.into_owned() };
+        let accessions = self.gene_accessions.map(Cow::into_owned);
+        let genes = Genes { ids: self.gene_ids.into_owned(), names: self.gene_names.into_owned(), accessions };
+        ([genes.names.len(), genes.stable_ids().len()] == [genes.len(); 2]).then_some(())?;
         let mut candidates = vec![true; genes.len()];
         for gene in self.excluded_genes {
             *candidates.get_mut(gene)? = false;
@@ -118,7 +122,7 @@ impl Body<'_> {
             let is_possible = |(&total, &seen): (&u64, &u32)| {
                 seen <= cells && u64::from(seen) <= total && (seen == 0) == (total == 0)
             };
-            let agrees = [genes.names.len(), totals.len(), detected.len()] == [genes.len(); 3]
+            let agrees = [totals.len(), detected.len()] == [genes.len(); 2]
                 && totals.iter().try_fold(0u64, |sum, &total| sum.checked_add(total)) == Some(umis)
                 && totals.iter().zip(&*detected).all(is_possible);
             agrees.then_some(())?;
@@ -130,16 +134,14 @@ impl Body<'_> {
             strata.push(Stratum { group: group.into_owned(), batch: batch.into_owned(), tally });
         }
         let is_in_order = strata.is_sorted_by(|a, b| (&a.group, &a.batch) < (&b.group, &b.batch));
-        (is_in_order && genes.names.len() == genes.len() && self.portions.iter().all(Portion::is_valid)).then(|| {
-            Tallied {
-                census: Census { genes, strata },
-                candidates,
-                parameters: self.parameters.into_owned(),
-                portions: self.portions.into_owned(),
-                inputs: self.inputs.into_owned(),
-                dropped: self.dropped.into_owned(),
-                notes: self.notes.into_owned(),
-            }
+        (is_in_order && self.portions.iter().all(Portion::is_valid)).then(|| Tallied {
+            census: Census { genes, strata },
+            candidates,
+            parameters: self.parameters.into_owned(),
+            portions: self.portions.into_owned(),
+            inputs: self.inputs.into_owned(),
+            dropped: self.dropped.into_owned(),
+            notes: self.notes.into_owned(),
         })
     }
 }
