@@ -1,25 +1,28 @@
 //! `ddg inspect`: say what an input holds and how it will be read.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use scddg::counts::{Axis, Factor, Strata, Survey, Tally};
 use scddg::error::listed;
 use scddg::input::tally_file::{BINDING_PARAMETERS, Tallied, is_tally, shown_option};
 use scddg::input::{self, Dataset, Input, ReadOptions};
 use scddg::output::report::format::{count, number};
 use scddg::select::check_counts;
+use scddg::wording::counted;
 
 use super::Context;
-use super::console::write_data;
+use super::console::{print_error, write_data};
 use super::options::{DataOptions, DesignOptions};
 use super::provenance::Provenance;
 
 /// Say what an input holds and how select would read it
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  ddg inspect data.h5ad\n  ddg inspect outs --feature-type all --quick")]
+#[command(
+    after_help = "Examples:\n  ddg inspect data.h5ad\n  ddg inspect GSE123456_RAW\n  ddg inspect outs --feature-type all --quick"
+)]
 pub struct Args {
-    /// Anything that select takes
+    /// Anything that select takes, or a folder of many samples
     #[arg(value_name = "INPUT")]
     input: PathBuf,
 
@@ -47,46 +50,87 @@ impl Facts {
         }
     }
 
+    fn add_refusal(&mut self, refusal: impl std::fmt::Display) {
+        self.add("select", format_args!("would refuse it: {refusal}"));
+    }
+
+    fn print(&self, gap: &str) -> Result<()> {
+        write_data(|out| {
+            write!(out, "{gap}")?;
+            self.0.iter().try_for_each(|(heading, text)| writeln!(out, "{:<17}{text}", format!("{heading}:")))
+        })
+    }
+
     fn add_counts(&mut self, tally: &Tally) {
         let genes = tally.totals.iter().filter(|&&total| total > 0).count();
         self.add(
             "Counts",
-            format_args!("{} UMIs in {} non-zero entries", count(tally.depths.umis()), count(tally.entries())),
+            format_args!("{} in {}", counted(tally.depths.umis(), "UMI"), counted(tally.entries(), "non-zero entry")),
         );
         self.add(
             "Cells",
             format_args!("{}, with a median of {} UMIs", count(tally.cells()), number(tally.depths.median())),
         );
-        self.add("Genes", format_args!("{}, of which {} are detected", count(tally.totals.len()), count(genes)));
+        self.add("Genes", format_args!("{}, with {} detected", count(tally.totals.len()), count(genes)));
     }
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
+        let sets = input::data_sets_in(&self.input, &self.data.read_options())?;
+        let mut unreadable = 0;
+        for (at, path) in sets.iter().enumerate() {
+            let mut facts = Facts::default();
+            let outcome = context.console.watching(&self.data.meter, || {
+                if is_tally(path) { describe_tally(path, &mut facts) } else { self.describe(path, &mut facts) }
+            });
+            match outcome {
+                Err(error) if sets.len() > 1 => {
+                    unreadable += 1;
+                    print_error(format_args!("{error:#}"));
+                }
+                outcome => outcome.and_then(|()| facts.print(if at > unreadable { "\n" } else { "" }))?,
+            }
+        }
+        if unreadable > 0 {
+            bail!("{unreadable} of the {} data sets in {} cannot be read", sets.len(), self.input.display());
+        }
+        if sets.len() > 1 { self.describe_pool(sets.len()).print("\n") } else { Ok(()) }
+    }
+
+    /// Goes by the labels alone, since the counts have been read once.
+    fn describe_pool(&self, sets: usize) -> Facts {
         let mut facts = Facts::default();
-        context.console.watching(&self.data.meter, || {
-            if is_tally(&self.input) { self.describe_tally(&mut facts) } else { self.describe(&mut facts) }
-        })?;
-        write_data(|out| {
-            facts.0.iter().try_for_each(|(heading, text)| writeln!(out, "{:<17}{text}", format!("{heading}:")))
-        })
+        facts.add("Folder", format_args!("{}, with {sets} data sets", self.input.display()));
+        facts.add("batch", "would select on each alone");
+        let data = DataOptions { pool: true, ..self.data.clone() };
+        let outcome = match data.open(std::slice::from_ref(&self.input)) {
+            Ok(dataset) => {
+                let (genes, cells) = (dataset.source.genes().len(), dataset.source.barcodes().len());
+                let names = listed(dataset.members.iter().map(|member| &member.name), 12);
+                format!("would pool {} in {}, from the inputs {names}", counted(genes, "gene"), counted(cells, "cell"))
+            }
+            Err(refusal) => format!("would refuse it: {refusal}"),
+        };
+        facts.add("select --pool", outcome);
+        facts
     }
 
     /// Fails only where the input cannot be read at all. What stops `select` short of that is one of the facts.
-    fn describe(&self, facts: &mut Facts) -> Result<()> {
+    fn describe(&self, path: &Path, facts: &mut Facts) -> Result<()> {
         let options = self.data.read_options();
-        let input = match input::open(&self.input, &options) {
+        let input = match input::open(path, &options) {
             Ok(input) => input,
             Err(refusal) => {
                 // If the user has only to choose a matrix or an orientation, any choice shows what the file holds.
                 let is_about_a_choice =
                     ["--layer", "--genome", "--orientation"].iter().any(|option| refusal.to_string().contains(option));
                 let any = ReadOptions { takes_any: true, layers: Vec::new(), ..options.clone() };
-                let either_way = || input::open(&self.input, &ReadOptions { rows: Some(Axis::Genes), ..any.clone() });
-                let opened = is_about_a_choice.then(|| input::open(&self.input, &any).or_else(|_| either_way()));
+                let either_way = || input::open(path, &ReadOptions { rows: Some(Axis::Genes), ..any.clone() });
+                let opened = is_about_a_choice.then(|| input::open(path, &any).or_else(|_| either_way()));
                 let Some(Ok(input)) = opened else { return Err(refusal.into()) };
                 describe_contents(&input, false, facts);
-                facts.add("select", format_args!("would refuse it: {refusal}"));
+                facts.add_refusal(refusal);
                 return Ok(());
             }
         };
@@ -94,7 +138,7 @@ impl Args {
         let dataset = match Dataset::of(vec![input], &options, &self.data.choice()) {
             Ok(dataset) => dataset,
             Err(refusal) => {
-                facts.add("select", format_args!("would refuse it: {refusal}"));
+                facts.add_refusal(refusal);
                 return Ok(());
             }
         };
@@ -115,33 +159,34 @@ impl Args {
         }
         facts.add_list("Left out", provenance.left_out());
         let genes = dataset.candidates.iter().filter(|&&is_candidate| is_candidate).count();
-        let outcome = verdict.map_or_else(
-            |refusal| format!("would refuse it: {refusal}"),
-            |()| format!("would rank {} genes in {} cells", count(genes), count(cells)),
-        );
-        facts.add("select", outcome);
+        match verdict {
+            Ok(()) => {
+                facts.add("select", format_args!("would rank {} in {}", counted(genes, "gene"), counted(cells, "cell")))
+            }
+            Err(refusal) => facts.add_refusal(refusal),
+        }
         Ok(())
     }
+}
 
-    fn describe_tally(&self, facts: &mut Facts) -> Result<()> {
-        let tallied = Tallied::read(&self.input)?;
-        facts.add("Input", self.input.display());
-        facts.add("Format", "ddg tally");
-        let portions = tallied.portions.iter();
-        facts.add_list(
-            "Made from",
-            portions.map(|part| {
-                format!("cells {}-{} of the {} of {}", part.shard.0 + 1, part.shard.1, part.barcodes, part.name)
-            }),
-        );
-        let options = BINDING_PARAMETERS
-            .iter()
-            .chain(&["where", "include", "exclude"])
-            .map(|name| shown_option(&tallied.parameters, name));
-        facts.add_list("Made with", options.filter(|option| option.starts_with("--")));
-        facts.add_counts(&tallied.census.whole());
-        Ok(())
-    }
+fn describe_tally(path: &Path, facts: &mut Facts) -> Result<()> {
+    let tallied = Tallied::read(path)?;
+    facts.add("Input", path.display());
+    facts.add("Format", "ddg tally");
+    let portions = tallied.portions.iter();
+    facts.add_list(
+        "Made from",
+        portions.map(|part| {
+            format!("cells {}-{} of the {} of {}", part.shard.0 + 1, part.shard.1, part.barcodes, part.name)
+        }),
+    );
+    let options = BINDING_PARAMETERS
+        .iter()
+        .chain(&["where", "include", "exclude"])
+        .map(|name| shown_option(&tallied.parameters, name));
+    facts.add_list("Made with", options.filter(|option| option.starts_with("--")));
+    facts.add_counts(&tallied.census.whole());
+    Ok(())
 }
 
 fn describe_contents(input: &Input, is_decided: bool, facts: &mut Facts) {
@@ -157,8 +202,11 @@ fn describe_contents(input: &Input, is_decided: bool, facts: &mut Facts) {
     facts.add("Format", &about.format);
     facts.add_list("Orientation", is_decided.then_some(&about.orientation));
     facts.add_list("Read with", about.label_files.iter().map(|path| path.display()));
-    let entries = about.entries.map(|entries| format!(", {} stored entries", count(entries))).unwrap_or_default();
-    facts.add("Size", format_args!("{} features, {} barcodes{entries}", count(about.features), count(about.barcodes)));
+    let entries = about.entries.map(|entries| format!(", {}", counted(entries, "stored entry"))).unwrap_or_default();
+    facts.add(
+        "Size",
+        format_args!("{}, {}{entries}", counted(about.features, "feature"), counted(about.barcodes, "barcode")),
+    );
     facts.add_list("Matrices", &about.matrices);
     facts.add_list("Counts from", about.matrix.as_ref().filter(|_| is_decided));
     facts.add_list("Feature types", with_sizes(&input.feature_types));
@@ -168,6 +216,7 @@ fn describe_contents(input: &Input, is_decided: bool, facts: &mut Facts) {
         "First genes",
         genes.map(|(id, name)| if id == name { id.to_owned() } else { format!("{id} ({name})") }),
     );
+    facts.add_list("Also known as", input.genes.accessions.iter().flat_map(|accessions| accessions.iter().take(3)));
     facts.add_list("First barcodes", input.barcodes.iter().take(3));
     facts.add_list("Cell columns", extras.cell_columns.iter().map(|column| &column.name));
     facts.add_list("Gene columns", extras.gene_columns.iter().map(|column| &column.name));

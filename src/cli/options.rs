@@ -54,6 +54,10 @@ pub struct DataOptions {
     #[arg(long, help_heading = "Genes")]
     pub shared_genes: bool,
 
+    /// Pool all the samples in a folder, such as a GEO download
+    #[arg(long, help_heading = "Matrix")]
+    pub pool: bool,
+
     /// The matrix to read (X, raw or a layer), or several to sum: spliced+ambiguous
     #[arg(long, value_name = "NAME", help_heading = "Matrix")]
     pub layer: Vec<String>,
@@ -94,6 +98,7 @@ pub enum Orientation {
 impl DataOptions {
     pub fn read_options(&self) -> ReadOptions {
         ReadOptions {
+            pool: self.pool,
             layers: self
                 .layer
                 .iter()

@@ -9,10 +9,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::choose::{self, BarcodeIndex, Metadata};
+use super::discover::without_label_files;
 use super::members::{Member, keep_shared_genes, name_apart, pool};
 use super::text::header_word;
 use super::{Choice, Input, ReadOptions, sample_name};
-use crate::counts::{Column, Factor, Filtered, InMemory, Matrix, Names, Source, Stored, Values, collect_matrix};
+use crate::counts::{Column, Factor, Filtered, InMemory, Matrix, Source, Stored, Values, collect_matrix};
 use crate::error::{listed, quoted};
 use crate::{Error, Result};
 
@@ -59,8 +60,19 @@ pub struct Dataset {
 
 impl Dataset {
     pub fn open(paths: &[PathBuf], options: &ReadOptions, choice: &Choice) -> Result<Self> {
-        let opened: Vec<_> = paths.par_iter().map(|path| super::open(path, options)).collect();
-        Self::of(opened.into_iter().collect::<Result<_>>()?, options, choice)
+        let (mut sets, mut notes) = (Vec::new(), Vec::new());
+        for path in without_label_files(paths) {
+            let found = if options.pool { super::pooled_in(path, options)? } else { vec![path.clone()] };
+            if found.len() > 1 {
+                let names = found.iter().map(|set| set.strip_prefix(path).unwrap_or(set).display());
+                notes.push(format!("Pooled the data sets in {}: {}.", path.display(), listed(names, 12)));
+            }
+            sets.extend(found);
+        }
+        let opened: Vec<_> = sets.par_iter().map(|path| super::open(path, options)).collect();
+        let mut dataset = Self::of(opened.into_iter().collect::<Result<_>>()?, options, choice)?;
+        dataset.notes.splice(0..0, notes);
+        Ok(dataset)
     }
 
     pub fn of(inputs: Vec<Input>, options: &ReadOptions, choice: &Choice) -> Result<Self> {
@@ -93,29 +105,15 @@ impl Dataset {
     fn choose_cells(&mut self, choice: &Choice) -> Result<()> {
         let all = self.source.clone();
         if choice.cells.is_some() || choice.metadata.is_some() {
-            let spelled = |spell: fn(&str, &str) -> String| -> Names {
-                let members = self.members.iter();
-                members
-                    .flat_map(|member| member.source.barcodes().iter().map(|barcode| spell(&member.name, barcode)))
-                    .collect()
-            };
-            let other_spellings = match self.members.len() {
-                1 => Vec::new(),
-                _ => {
-                    vec![spelled(|_, barcode| barcode.to_owned()), spelled(|name, barcode| format!("{name}_{barcode}"))]
-                }
-            };
-            let index = BarcodeIndex::new(all.barcodes(), &other_spellings);
+            let samples: Vec<_> = self.members.iter().map(|member| (&*member.name, member.source.barcodes())).collect();
+            let index = BarcodeIndex::new(all.barcodes(), &samples);
             if let Some(path) = &choice.cells {
-                self.kept_cells = choose::listed_cells(path, &index)?;
+                self.kept_cells = choose::listed_cells(path, &index, &mut self.notes)?;
             }
             if let Some(path) = &choice.metadata {
-                let metadata = Metadata::join(path, &index, &self.kept_cells)?;
-                if metadata.unused_rows > 0 {
-                    self.notes.push(format!("{} rows of {} match no cell.", metadata.unused_rows, path.display()));
-                }
-                self.metadata = Some(metadata);
+                self.metadata = Some(Metadata::join(path, &index, &self.kept_cells, &mut self.notes)?);
             }
+            self.notes.dedup();
         }
         let passes = self.passing(choice)?;
         let range = choice.shard.map_or(0..all.barcodes().len(), |shard| shard.range(all.barcodes().len()));

@@ -6,6 +6,7 @@ use foldhash::HashSet;
 
 use super::container::{Container, is_plain_folder};
 use super::naming::{file_name, is_mtx, name_words, sample_name, visible_children, without_extensions};
+use super::{mtx, table};
 use crate::{Error, Result};
 
 /// Deep enough for `outs/per_sample_outs/NAME/count/sample_filtered_feature_bc_matrix/` in a folder of runs.
@@ -64,6 +65,31 @@ pub fn data_sets(folder: &Path) -> Result<Vec<Found>> {
         Found { path: path.clone(), parts: Vec::new(), passed_over }
     });
     Ok(gather_parts(found.collect()))
+}
+
+/// The data sets that naming this folder means, and those that its own matrix was preferred to.
+pub(super) fn own_data_sets(folder: &Path, genome: Option<&str>) -> Result<(Vec<Found>, Vec<Found>)> {
+    let mut found = data_sets(folder)?;
+    // Cell Ranger 2 has a folder for each genome.
+    let is_of_genome =
+        |set: &Found| genome.zip(set.path.parent()).is_some_and(|(genome, parent)| parent.ends_with(genome));
+    if found.iter().any(is_of_genome) {
+        found.retain(is_of_genome);
+    }
+    // A 10x folder stays one when results are saved in it.
+    let is_own_mtx = |set: &Found| set.path.parent() == Some(folder) && is_mtx(&set.path);
+    let is_10x_folder = found.iter().any(|set| is_own_mtx(set) && name_words(&set.path) == ["matrix"]);
+    Ok(found.into_iter().partition(|set| !is_10x_folder || is_own_mtx(set)))
+}
+
+/// A shell's `*` brings each matrix's label files along.
+pub(super) fn without_label_files(paths: &[PathBuf]) -> impl Iterator<Item = &PathBuf> {
+    let folders: HashSet<_> = paths.iter().filter(|path| is_mtx(path)).map(|path| path.parent()).collect();
+    paths.iter().filter(move |path| {
+        let is_labels =
+            folders.contains(&path.parent()) && path.is_file() && !is_mtx(path) && mtx::label_role(path).is_some();
+        !is_labels || table::seems_to_hold_counts(path, true)
+    })
 }
 
 /// The matrices below a folder, by their [`Listing::key`].

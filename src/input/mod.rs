@@ -18,7 +18,7 @@ pub mod tally_file;
 pub mod text;
 mod value;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use choose::{Choice, Condition, GeneList, Shard};
 pub(crate) use container::starts_with_magic;
@@ -55,18 +55,7 @@ pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
 }
 
 fn open_folder(folder: &Path, options: &ReadOptions) -> Result<Input> {
-    let mut found = data_sets(folder)?;
-    // Cell Ranger 2 has a folder for each genome.
-    let is_of_genome = |set: &Found| {
-        options.genome.as_ref().zip(set.path.parent()).is_some_and(|(genome, parent)| parent.ends_with(genome))
-    };
-    if found.iter().any(is_of_genome) {
-        found.retain(is_of_genome);
-    }
-    // A 10x folder stays one when results are saved in it.
-    let is_own_mtx = |set: &Found| set.path.parent() == Some(folder) && naming::is_mtx(&set.path);
-    let is_10x_folder = found.iter().any(|set| is_own_mtx(set) && naming::name_words(&set.path) == ["matrix"]);
-    let others: Vec<Found> = found.extract_if(.., |set| is_10x_folder && !is_own_mtx(set)).collect();
+    let (found, others) = discover::own_data_sets(folder, options.genome.as_deref())?;
     let [set] = &found[..] else { return Err(not_one_data_set(folder, &found)) };
     let mut input = match &set.parts[..] {
         [] => container::open(&set.path, options)?,
@@ -87,16 +76,43 @@ fn shown(folder: &Path, found: &[Found]) -> String {
 }
 
 fn not_one_data_set(folder: &Path, found: &[Found]) -> Error {
-    if found.is_empty() {
-        let problem = "no count matrix was found in it. Give a 10x folder, or name a .mtx, .h5, .h5ad, .loom, .zarr, .zip or table file";
-        return Error::file(folder, problem);
-    }
-    let names = shown(folder, found);
-    Error::file(
-        folder,
+    let is_tar = |path: &PathBuf| [".tar", ".tar.gz", ".tgz"].iter().any(|end| naming::file_name(path).ends_with(end));
+    let problem = if !found.is_empty() {
         format!(
-            "it holds {} data sets: {names}. Name one. If they are different samples, name several to pool them, or run `ddg batch`",
-            found.len()
-        ),
-    )
+            "it holds {} data sets: {}. Name one. If they are different samples, add --pool to take them together, or run \
+             `ddg batch` on each alone",
+            found.len(),
+            shown(folder, found)
+        )
+    } else if naming::visible_children(folder).is_ok_and(|children| children.iter().any(is_tar)) {
+        "it holds tar archives, and no count matrix outside them. Unpack each into a folder of its own".to_owned()
+    } else {
+        "no count matrix was found in it. Give a 10x folder, or name a .mtx, .h5, .h5ad, .loom, .zarr, .zip or table file".to_owned()
+    };
+    Error::file(folder, problem)
+}
+
+/// What [`open`] takes, for each data set in a file or folder.
+pub fn data_sets_in(path: &Path, options: &ReadOptions) -> Result<Vec<PathBuf>> {
+    let sets = match container::is_plain_folder(path) {
+        true => discover::own_data_sets(path, options.genome.as_deref())?.0,
+        false => Vec::new(),
+    };
+    Ok(if sets.len() > 1 { sets.into_iter().map(|set| set.path).collect() } else { vec![path.to_owned()] })
+}
+
+/// The data sets of a folder that is to be pooled. One in another form may well hold the same cells again.
+fn pooled_in(folder: &Path, options: &ReadOptions) -> Result<Vec<PathBuf>> {
+    let sets = data_sets_in(folder, options)?;
+    let form = |path: &Path| naming::extensions(path).into_iter().find(|end| !["", "gz"].contains(&end.as_str()));
+    if let Some(other) = sets.iter().find(|other| form(other) != form(&sets[0])) {
+        let [first, other] = [&sets[0], other].map(|path| path.strip_prefix(folder).unwrap_or(path).display());
+        let problem = format!(
+            "{first} and {other} are in different formats, so they may hold the same cells. Name the files to pool, as with \
+             the pattern {}",
+            folder.join(format!("*.{}*", form(&sets[0]).unwrap_or_default())).display()
+        );
+        return Err(Error::file(folder, problem));
+    }
+    Ok(sets)
 }

@@ -31,6 +31,8 @@ pub(super) fn is_feature_type(text: &str) -> bool {
 /// How to read a matrix where its files leave a choice.
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
+    /// Takes every data set in a folder that has several.
+    pub pool: bool,
     /// The matrices to sum. Empty to let the reader choose.
     pub layers: Vec<String>,
     /// The axis down the side of a text matrix.

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::container::is_plain_folder;
-use super::discover::data_sets;
-use super::naming::{extensions, file_name, sample_name};
+use super::discover::{data_sets, without_label_files};
+use super::naming::{file_name, sample_name};
 use super::text::Sheet;
 use crate::error::quoted;
 use crate::{Error, Result};
@@ -18,20 +18,13 @@ pub struct Sample {
     pub barcodes: Option<PathBuf>,
 }
 
-/// A folder gives every data set in it, except those below `results`. Names that collide get their folders' names in front.
-pub fn find_samples(paths: &[PathBuf], results: &Path) -> Result<Vec<Sample>> {
+/// A folder gives every data set in it, except those below `results`, or with `pools` is one sample.
+/// Names that collide get their folders' names in front.
+pub fn find_samples(paths: &[PathBuf], results: &Path, pools: bool) -> Result<Vec<Sample>> {
     let results = results.canonicalize().ok();
     let mut found = Vec::new();
-    // A shell's `*` brings each matrix's label files along.
-    let is_labels = |path: &&PathBuf| {
-        paths.len() > 1
-            && super::mtx::label_role(path).is_some()
-            && path.is_file()
-            && extensions(path).iter().any(|end| ["tsv", "csv", "txt"].contains(&end.as_str()))
-            && !super::table::seems_to_hold_counts(path, true)
-    };
-    for path in paths.iter().filter(|path| !is_labels(path)) {
-        let mut sets = if is_plain_folder(path) { data_sets(path).unwrap_or_default() } else { Vec::new() };
+    for path in without_label_files(paths) {
+        let mut sets = if is_plain_folder(path) && !pools { data_sets(path).unwrap_or_default() } else { Vec::new() };
         let own_results =
             results.as_ref().filter(|results| path.canonicalize().is_ok_and(|path| !path.starts_with(results)));
         sets.retain(|set| {

@@ -13,6 +13,7 @@ mod report;
 mod rivals;
 mod rivals_reference;
 mod select;
+mod series;
 mod simulate;
 mod stability;
 mod subset;

@@ -73,7 +73,7 @@ impl Args {
             );
         }
         let mut samples = self.sheet.as_deref().map(read_sample_sheet).transpose()?.unwrap_or_default();
-        samples.extend(find_samples(&self.inputs, &self.output)?);
+        samples.extend(find_samples(&self.inputs, &self.output, self.options.data.pool)?);
         let settings = self.options.settings();
         // The methods' comparisons have folders beside those of the samples.
         let taken = settings.methods.iter().filter(|_| settings.methods.len() > 1).map(|method| method.name());

@@ -42,6 +42,7 @@ const EXAMPLES: &str = "\
 Examples:
   ddg subset data.h5ad --genes results/ranked.tsv -o selected.h5ad
   ddg subset data.h5ad --genes results/ranked.tsv --annotate-only -o annotated.h5ad
+  ddg subset GSE123456_RAW --pool --genes results/ranked.tsv --annotate-only -o all.h5ad
   ddg subset filtered_feature_bc_matrix.h5 --genes results/selected.txt -o for_seurat";
 
 impl Args {

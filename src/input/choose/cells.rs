@@ -5,12 +5,13 @@ use std::ops::Range;
 use std::path::Path;
 use std::str::FromStr;
 
-use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
+use super::barcodes::{BarcodeIndex, Match};
 use super::list::List;
-use crate::counts::{Factor, Names};
+use crate::counts::Factor;
 use crate::error::{listed, quoted};
+use crate::wording::{count, counted};
 use crate::{Error, Result};
 
 /// `COLUMN=VALUE` or `COLUMN!=VALUE`; several values are separated by commas.
@@ -112,64 +113,27 @@ impl Shard {
     }
 }
 
-/// Finds a cell by its barcode. A pooled cell goes by `SAMPLE_BARCODE`, and by its own barcode where no other input has it.
-pub struct BarcodeIndex<'a> {
-    barcodes: &'a Names,
-    /// `None` for a barcode that several cells have.
-    cells: HashMap<&'a str, Option<u32>>,
-}
-
-impl<'a> BarcodeIndex<'a> {
-    pub fn new(barcodes: &'a Names, other_spellings: &'a [Names]) -> Self {
-        let mut cells = HashMap::default();
-        for spelling in other_spellings.iter().chain([barcodes]) {
-            for (cell, barcode) in (0..).zip(spelling.iter()) {
-                cells
-                    .entry(barcode)
-                    .and_modify(|known: &mut Option<u32>| *known = known.filter(|&known| known == cell))
-                    .or_insert(Some(cell));
-            }
-        }
-        Self { barcodes, cells }
-    }
-
-    pub fn barcodes(&self) -> &'a Names {
-        self.barcodes
-    }
-
-    pub fn knows(&self, barcode: &str) -> bool {
-        self.cells.contains_key(barcode)
-    }
-
-    /// `path` and `line` say where the barcode stands, should it fit several cells.
-    pub fn find(&self, barcode: &str, path: &Path, line: u64) -> Result<Option<u32>> {
-        let ambiguous = || {
-            let advice = format!("For pooled inputs, put the input's name first, as in {}", quoted(&self.barcodes[0]));
-            Error::line(path, line, format!("several cells have the barcode {}. {advice}", quoted(barcode)))
-        };
-        self.cells.get(barcode).map(|cell| cell.ok_or_else(ambiguous)).transpose()
-    }
-}
-
-/// The cells that a file lists, in ascending order. Every one must be in the matrix.
-pub fn listed_cells(path: &Path, index: &BarcodeIndex) -> Result<Vec<u32>> {
-    let list = List::read(path, |barcode| index.cells.get(barcode).map(|cell| cell.unwrap_or(u32::MAX)))?;
+/// The cells that a file lists, in ascending order. Every one must be in the matrix, unless it is of another sample.
+pub fn listed_cells(path: &Path, index: &BarcodeIndex, notes: &mut Vec<String>) -> Result<Vec<u32>> {
+    let list = List::read(path, |barcode| index.find(barcode))?;
+    let rows: Vec<usize> = list.items().map(|(row, _)| row).collect();
     let (mut cells, mut unknown) = (Vec::new(), Vec::new());
-    for (row, barcode) in list.items() {
-        match index.find(barcode, path, list.table.line(row))? {
-            Some(cell) => cells.push(cell),
-            None => unknown.push(barcode),
+    for (&row, found) in rows.iter().zip(index.match_rows(&list.table, list.column, &rows, notes)?) {
+        match found {
+            Match::Cell(cell) => cells.push(cell),
+            Match::Unknown => unknown.push(list.table.field(row, list.column)),
+            Match::OtherSample => {}
         }
     }
     if !unknown.is_empty() {
         return Err(Error::file(
             path,
             format!(
-                "{} of its {} barcodes are not in the matrix: {}. The matrix has {}. Make them match, prefixes and suffixes too",
-                unknown.len(),
-                unknown.len() + cells.len(),
+                "the matrix lacks {} of its {}: {}. The matrix has {}. Make them match, prefixes and suffixes too",
+                count(unknown.len()),
+                counted(rows.len(), "barcode"),
                 listed(unknown.iter().map(quoted), 3),
-                listed(index.barcodes.iter().map(quoted), 3),
+                listed(index.barcodes().iter().map(quoted), 3),
             ),
         ));
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::Result;
-use crate::input::text::{Sheet, Table, is_header_word};
+use crate::input::text::{Sheet, Table, is_barcode_like, is_header_word};
 
 /// The items of a list, and the table that they stand in.
 pub struct List {
@@ -40,13 +40,15 @@ impl List {
     }
 }
 
+/// Where no item is known, a column of barcodes is the one to match or to show.
 /// Row numbers can pass for numeric ids, so of two columns that do equally well, the one with an id's name goes first.
 pub fn best_column(sheet: &Sheet, is_known: impl Fn(&str) -> bool) -> usize {
     let sample = (0..sheet.len()).step_by(sheet.len() / 5000 + 1);
     let score = |&column: &usize| {
         let known: foldhash::HashSet<&str> =
             sample.clone().map(|row| sheet.field(row, column)).filter(|item| is_known(item)).collect();
-        (known.len(), is_header_word(sheet.field(0, column)))
+        let barcodes = sample.clone().filter(|&row| is_barcode_like(sheet.field(row, column))).count();
+        (known.len(), barcodes, is_header_word(sheet.field(0, column)))
     };
     (0..sheet.width(0).min(200)).rev().max_by_key(score).unwrap_or(0)
 }

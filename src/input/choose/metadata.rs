@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use super::BarcodeIndex;
+use super::barcodes::{BarcodeIndex, Match};
 use super::list::best_column;
 use crate::counts::{Column, Values};
 use crate::error::{listed, quoted};
-use crate::input::text::{Sheet, Table};
+use crate::input::text::{Sheet, Table, is_barcode_like};
+use crate::wording::{count, counted};
 use crate::{Error, Result};
 
 pub struct Metadata {
@@ -14,21 +15,21 @@ pub struct Metadata {
     key: usize,
     /// For every cell of the matrix; those that were not chosen may have none.
     row_of_cell: Vec<Option<u32>>,
-    /// Rows whose barcode the matrix lacks, as when one table serves many samples.
-    pub unused_rows: usize,
 }
 
 impl Metadata {
     /// Every chosen cell must have a row.
-    pub fn join(path: &Path, index: &BarcodeIndex, chosen: &[u32]) -> Result<Self> {
-        let sheet = Sheet::read(path)?;
-        let key = best_column(&sheet, |barcode| index.knows(barcode));
-        let table = sheet.into_table(|sheet, row| index.knows(sheet.field(row, key)))?;
+    pub fn join(path: &Path, index: &BarcodeIndex, chosen: &[u32], notes: &mut Vec<String>) -> Result<Self> {
+        let (sheet, is_known) = (Sheet::read(path)?, |barcode: &str| index.find(barcode).is_some());
+        let key = best_column(&sheet, is_known);
+        let table =
+            sheet.into_table(|sheet, row| is_known(sheet.field(row, key)) || is_barcode_like(sheet.field(row, key)))?;
         let mut row_of_cell = vec![None; index.barcodes().len()];
-        let mut unused = Vec::new();
-        for (row, barcode) in table.values(key).enumerate() {
-            let Some(cell) = index.find(barcode, path, table.line(row))? else {
-                unused.push(barcode);
+        let (rows, mut unused) = ((0..table.len()).collect::<Vec<_>>(), Vec::new());
+        for (row, found) in index.match_rows(&table, key, &rows, notes)?.into_iter().enumerate() {
+            let barcode = table.field(row, key);
+            let Match::Cell(cell) = found else {
+                unused.extend((found == Match::Unknown).then_some(barcode));
                 continue;
             };
             let earlier = row_of_cell[cell as usize].replace(row as u32).map(|earlier| earlier as usize);
@@ -57,13 +58,16 @@ impl Metadata {
             };
             let ours = listed(lacking().map(|&cell| quoted(&index.barcodes()[cell as usize])), 3);
             let problem = format!(
-                "it has no row for {} of {} cells: {ours}. It has {theirs}. {advice}",
-                lacking().count(),
-                chosen.len()
+                "it has no row for {} of {}: {ours}. It has {theirs}. {advice}",
+                count(lacking().count()),
+                counted(chosen.len(), "cell")
             );
             return Err(Error::file(path, problem));
         }
-        Ok(Self { unused_rows: unused.len(), table, key, row_of_cell })
+        if !unused.is_empty() {
+            notes.push(format!("No cell matches {} of {}.", counted(unused.len(), "row"), path.display()));
+        }
+        Ok(Self { table, key, row_of_cell })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

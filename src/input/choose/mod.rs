@@ -1,17 +1,20 @@
 //! The user's choice of genes and cells.
 
+mod barcodes;
 mod cells;
 mod features;
 mod genes;
 mod list;
 mod metadata;
+mod series;
 
 use std::path::PathBuf;
 
 use crate::Result;
 use crate::counts::Genes;
 
-pub(super) use cells::{BarcodeIndex, listed_cells};
+pub(super) use barcodes::BarcodeIndex;
+pub(super) use cells::listed_cells;
 pub use cells::{Condition, Shard};
 pub(super) use features::kept_features;
 pub(super) use genes::GeneIndex;

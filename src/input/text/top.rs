@@ -44,7 +44,7 @@ impl Sheet {
         };
         is_remark(self.field(row, 0))
             || is_phrase(field)
-            || is_header_word(field)
+            || is_header_word(field) && !is_barcode_like(field)
             || matches!(field, "" | "x" | "V1" | "0")
             || is_odd(is_barcode_like)
             || is_odd(is_gene_id)

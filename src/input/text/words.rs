@@ -1,5 +1,9 @@
 //! What the words in users' files say: which head a column, and which are barcodes or gene ids.
 
+use std::ops::Range;
+
+use crate::counts::Names;
+
 /// A column name in lower case without punctuation, so that `Gene ID` and `gene_id` are the same.
 pub fn header_word(name: &str) -> String {
     name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
@@ -18,8 +22,25 @@ pub fn is_header_word(field: &str) -> bool {
         && field.to_lowercase().split(|letter: char| !letter.is_alphabetic()).any(is_key_word)
 }
 
+/// The first and the last run of at least eight bases, and all between.
+fn bases_in(name: &str) -> Option<Range<usize>> {
+    let mut runs = name.as_bytes().split(|letter| !b"ACGTN".contains(letter)).scan(0, |start, run| {
+        let range = *start..*start + run.len();
+        *start = range.end + 1;
+        Some(range)
+    });
+    let first = runs.find(|run| run.len() >= 8)?;
+    Some(first.start..runs.filter(|run| run.len() >= 8).last().map_or(first.end, |last| last.end))
+}
+
 pub fn is_barcode_like(name: &str) -> bool {
-    name.split(|letter| !"ACGTN".contains(letter)).any(|bases| bases.len() >= 8)
+    bases_in(name).is_some()
+}
+
+/// What stands before a barcode's bases, those, and what follows. A name without bases, such as a well, is all middle.
+pub fn split_at_bases(name: &str) -> [&str; 3] {
+    let Range { start, end } = bases_in(name).unwrap_or(0..name.len());
+    [&name[..start], &name[start..end], &name[end..]]
 }
 
 pub fn is_gene_id(name: &str) -> bool {
@@ -28,6 +49,6 @@ pub fn is_gene_id(name: &str) -> bool {
 }
 
 /// Judges by the first thousand.
-pub fn mostly(names: &crate::counts::Names, test: fn(&str) -> bool) -> bool {
+pub fn mostly(names: &Names, test: fn(&str) -> bool) -> bool {
     2 * names.iter().take(1000).filter(|name| test(name)).count() > names.len().min(1000)
 }
