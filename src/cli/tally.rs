@@ -131,7 +131,8 @@ fn tally(
     let Provenance { parameters, inputs, mut dropped, notes, files: read } = Provenance::of(&dataset, data, design);
     files.extend(read);
     dropped.cells_under_min_umis = (0..cells).filter(|&cell| !survey.includes(cell)).count();
-    let portions = Portion::all_of(&dataset, shard, data.conditions.iter().map(ToString::to_string).collect());
+    let portions =
+        Portion::all_of(&dataset, &survey.depths, shard, data.conditions.iter().map(ToString::to_string).collect());
     Ok(Tallied { census: survey.census, candidates: dataset.candidates, parameters, portions, inputs, dropped, notes })
 }
 

@@ -33,8 +33,9 @@ fn kind(sample: usize, cell: usize) -> Option<&'static str> {
 
 fn write_metadata(sandbox: &Sandbox, samples: &[Counts], header: &str, key: fn(usize, &str) -> String) {
     let cells = (0..3).flat_map(|sample| (0..CELLS).map(move |cell| (sample, cell)));
-    let row =
-        |(sample, cell)| Some(format!("{},{}\n", key(sample, &samples[sample].barcodes[cell]), kind(sample, cell)?));
+    let row = |(sample, cell): (usize, usize)| {
+        Some(format!("{},{}\n", key(sample, &samples[sample].barcodes[cell]), kind(sample, cell)?))
+    };
     sandbox.write("cells.csv.gz", gzip(format!("{header},kind\n{}", cells.filter_map(row).collect::<String>())));
 }
 

@@ -1,7 +1,7 @@
 //! `ddg tally`, and tallies as inputs.
 
 use crate::containers::fixture;
-use crate::support::{Counts, Sandbox, project};
+use crate::support::{Counts, Sandbox, gzip, project};
 
 fn with_counts() -> (Sandbox, Counts) {
     let (sandbox, counts) = (Sandbox::new(), Counts::random(50, 400, 11));
@@ -113,4 +113,50 @@ fn two_inputs_with_one_name_are_not_one_batch() {
         sandbox.ok(&format!("tally {run}/s1 --batch-by input -o {run}.tally"));
     }
     sandbox.refuses("select a.tally b.tally", &["both called s1"]);
+}
+
+fn table(counts: &Counts) -> String {
+    let row = |(barcode, values): (&String, &Vec<u32>)| {
+        format!("{barcode}{}\n", values.iter().map(|count| format!(",{count}")).collect::<String>())
+    };
+    format!(
+        "cell,{}\n{}",
+        counts.ids.join(","),
+        counts.barcodes.iter().zip(&counts.values).map(row).collect::<String>()
+    )
+}
+
+#[test]
+fn an_overlap_shows_between_any_two_copies_of_the_counts() {
+    let (sandbox, counts) = with_counts();
+    let mut reversed = counts.cells(|cell| cell >= 150);
+    reversed.barcodes.reverse();
+    reversed.values.reverse();
+    sandbox.write("same.csv", table(&counts));
+    sandbox.write("same.tsv", table(&counts).replace(',', "\t"));
+    sandbox.write("reversed.csv", table(&reversed));
+    sandbox.write_10x("packed", &counts);
+    sandbox.write("packed/matrix.mtx", gzip(counts.mtx()));
+    for first in ["in", "same.tsv"] {
+        sandbox.ok(&format!("tally {first} --cell-range 1-200 -o a"));
+        for second in ["same.csv --cell-range 200-400", "packed --cell-range 200-400", "reversed.csv"] {
+            sandbox.ok(&format!("tally {second} -o b"));
+            sandbox.refuses("select a b", &["counts cell", "and so does a"]);
+        }
+    }
+    sandbox.ok("tally same.csv --cell-range 201-400 -o b");
+    assert_eq!(sandbox.ok("select a b").0, sandbox.ok("select same.csv").0);
+    sandbox.ok(&format!("tally {} --shard 1/2 -o a", fixture("dense.h5ad")));
+    sandbox.ok(&format!("tally {} --shard 2/3 -o b", fixture("v3.h5")));
+    sandbox.refuses("select a b", &["counts cell 24 of v3"]);
+}
+
+#[test]
+fn plates_with_the_same_barcodes_do_not_overlap() {
+    let (sandbox, _) = with_counts();
+    for seed in [1, 2] {
+        sandbox.write(&format!("plate{seed}.csv"), table(&Counts::random(50, 400, seed)));
+        sandbox.ok(&format!("tally plate{seed}.csv -o {seed}"));
+    }
+    assert_eq!(sandbox.ok("select in 1 2").0, sandbox.ok("select in plate1.csv plate2.csv").0);
 }

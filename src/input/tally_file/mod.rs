@@ -71,7 +71,7 @@ impl Tallied {
                 .iter()
                 .flat_map(|portion| sum.portions.iter().zip(&origins).map(move |known| (portion, known)))
             {
-                if let Some(cell) = portion.first_shared_cell(earlier) {
+                if let Some(cell) = portion.shared_cell(earlier) {
                     let (name, origin) = (&portion.name, origin.display());
                     return Err(refuse(format!(
                         "it counts cell {} of {name}, and so does {origin}. Give each shard once, and let none overlap",
@@ -165,8 +165,12 @@ impl Tallied {
 
     /// A sentence for each input that the shards cover only in part.
     pub fn gaps(&self) -> Vec<String> {
+        // Plates share their barcodes, so where no number of entries tells them apart, their names do.
+        fn input(portion: &Portion) -> (&str, &str) {
+            portion.labels.as_ref().map_or((&portion.fingerprint, &portion.name), |labels| (labels, ""))
+        }
         let mut portions: Vec<&Portion> = self.portions.iter().collect();
-        portions.sort_by_key(|portion| (portion.labels.as_ref().unwrap_or(&portion.fingerprint), portion.shard));
+        portions.sort_by_key(|portion| (input(portion), portion.shard));
         let gap_in = |shards: &[&Portion]| {
             let (mut covered, mut reached) = (0, 0);
             for &(start, end) in shards.iter().map(|portion| &portion.shard) {
@@ -178,9 +182,6 @@ impl Tallied {
                 format!("The tallies cover only {covered} of the {barcodes} cells of {name}. Is a shard missing?")
             })
         };
-        portions
-            .chunk_by(|a, b| a.labels.as_ref().unwrap_or(&a.fingerprint) == b.labels.as_ref().unwrap_or(&b.fingerprint))
-            .filter_map(gap_in)
-            .collect()
+        portions.chunk_by(|a, b| input(a) == input(b)).filter_map(gap_in).collect()
     }
 }
