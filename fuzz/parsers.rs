@@ -48,6 +48,14 @@ fn labels(bytes: &[u8]) {
         drop(read_spikes(&path, dataset.source.genes()));
     }
     drop(read_sample_sheet(&path));
+    // As the table of a series, whose samples share a barcode.
+    let series = [("GSM1_a.dge", "CCCCCCCC-1"), ("GSM2_b.dge", "GGGGGGGG-1")].map(|(name, barcode)| {
+        file(name, format!("%%GENES\tA\n%%CELL_BARCODES\tAAAAAAAA-1\t{barcode}\n1 2 1\n1 1 2\n").as_bytes())
+    });
+    for inputs in [&series[..], &series[..1]] {
+        let choice = Choice { cells: Some(path.clone()), metadata: Some(path.clone()), ..Choice::default() };
+        drop(Dataset::open(inputs, &ReadOptions::default(), &choice));
+    }
 }
 
 /// A fuzzer cannot guess a checksum.

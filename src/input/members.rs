@@ -34,6 +34,22 @@ pub fn name_apart(members: &mut [Member]) -> Result<()> {
     Ok(())
 }
 
+/// `ddg subset` may have written the pool among its samples. Its cells then have their names in front.
+fn check_holds_no_other(member: &Member, members: &[Member]) -> Result<()> {
+    let first = member.source.barcodes().iter().next().unwrap_or_default();
+    let has_first = |other: &&Member| {
+        let own = first.strip_prefix(&other.name).and_then(|rest| rest.strip_prefix('_'));
+        own.is_some_and(|own| other.source.barcodes().iter().any(|barcode| barcode == own))
+    };
+    members.iter().find(has_first).map_or(Ok(()), |other| {
+        let other = other.about.path.display();
+        Err(Error::file(
+            &member.about.path,
+            format!("it is a pool with cells of {other}, which would count twice. Leave one out"),
+        ))
+    })
+}
+
 /// Matches by whichever kind of id keeps more genes. Returns how many distinct ids were dropped.
 pub fn keep_shared_genes(members: &mut [Member]) -> usize {
     let shared_by = |key: fn(&Genes) -> &Names| {
@@ -70,6 +86,7 @@ pub fn pool(members: &[Member]) -> Result<Arc<dyn Source>> {
         !members.iter().flat_map(|member| member.source.barcodes().iter()).all(|barcode| seen.insert(barcode));
     let mut pool = Pool::new(first.source.genes().clone());
     for member in members {
+        check_holds_no_other(member, members)?;
         let prefix = if barcodes_collide { format!("{}_", member.name) } else { String::new() };
         pool.add(member.source.clone(), &prefix).map_err(|difference| {
             let advice =

@@ -74,7 +74,30 @@ def the_selection_drives_scanpy(out):
     data.write_h5ad(out / "again.h5ad")
 
 
-CHECKS = [anndata_keeps_its_structure, loom_layers_reach_anndata, the_selection_drives_scanpy]
+def a_series_is_pooled_with_its_metadata(out):
+    source = sc.read_10x_mtx(PROJECT / "examples/small")
+    source.obs["sample"] = np.where(np.arange(source.n_obs) < 200, "ctrl", "stim")
+    source.obs["position"] = np.arange(source.n_obs)
+    (out / "geo").mkdir()
+    for number, name in enumerate(["ctrl", "stim"]):
+        sample = source[source.obs["sample"] == name].copy()
+        del sample.obs
+        sample.write_h5ad(out / f"geo/GSM{number}_{name}.h5ad")
+    source.obs.set_axis(source.obs["sample"] + "_" + source.obs_names).rename_axis(None)[::-1].to_csv(out / "cells.csv")
+    ddg("subset", out / "geo", "--pool", "--cell-metadata", out / "cells.csv", "-o", out / "all.h5ad")
+    pooled = sc.read_h5ad(out / "all.h5ad")
+    same(pooled.X, source.X)
+    assert list(pooled.obs.position) == list(source.obs.position)
+    ddg("subset", out / "all.h5ad", "-o", out / "folder")
+    pd.testing.assert_series_equal(sc.read_10x_mtx(out / "folder").var.gene_ids, source.var.gene_ids)
+
+
+CHECKS = [
+    anndata_keeps_its_structure,
+    loom_layers_reach_anndata,
+    the_selection_drives_scanpy,
+    a_series_is_pooled_with_its_metadata,
+]
 for check in CHECKS:
     with tempfile.TemporaryDirectory() as folder:
         check(Path(folder))

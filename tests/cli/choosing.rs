@@ -115,3 +115,18 @@ fn genes_are_left_out_before_the_correction() {
     sandbox.refuses("select in --exclude lost.txt", &["lost.txt"]);
     sandbox.refuses("select in --include tcr", &["leave no gene"]);
 }
+
+#[test]
+fn a_list_that_is_empty_or_one_short_is_named() {
+    let (sandbox, counts) = with_counts();
+    sandbox.write("empty.txt", "\r\n");
+    sandbox.refuses("select in --cells empty.txt", &["empty.txt: it lists no barcode"]);
+    sandbox.refuses("select in --include empty.txt", &["empty.txt lists no gene"]);
+    assert!(sandbox.ok("select in --exclude empty.txt").1.contains("empty.txt lists no gene"));
+    sandbox.write("genes.txt", "G1\nABSENT\n");
+    sandbox.write("cells.csv", format!("barcode,kind\n{},T\nGGGGGGGGGGGG-1,B\n", counts.barcodes.join(",T\n")));
+    let said = sandbox.ok("subset in --genes genes.txt --cell-metadata cells.csv -o out").1;
+    for part in ["lacks 1 gene of genes.txt", "No cell matches 1 row of cells.csv", "Wrote 1 gene in 150 cells"] {
+        assert!(said.contains(part), "{said}");
+    }
+}

@@ -192,6 +192,8 @@ fn annotations_never_pass_for_cells_or_genes() {
     sandbox.write("long.csv", "cell_type,barcode,feature_type,gene,count\nT,c1,RNA,A,2\nT,c2,RNA,B,3\nT,c3,RNA,B,1\n");
     sandbox.ok("select long.csv -o out");
     assert_eq!(["n_cells", "n_genes"].map(|key| sandbox.json("out/summary.json")[key].as_u64().unwrap()), [3, 2]);
+    sandbox.write("long.csv", "cell,count\nc1,2\nc1,3\nc2,1\n");
+    sandbox.refuses("select long.csv", &["annotations among its counts: \"count\""]);
     sandbox.write("wide.csv", "gene,position,AAACCCGGGTTT,AAACCCGGGTTA\nA,1200,0,3\nB,88000,2,0\n");
     sandbox.refuses("select wide.csv", &["--skip 'position'"]);
     sandbox.refuses("select wide.csv --skip position --orientation cells-by-genes", &["changed places"]);

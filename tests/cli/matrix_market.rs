@@ -177,6 +177,13 @@ fn label_files_are_read_as_users_save_them() {
         features.replace('\n', "\r\n\r\n").into_bytes(),
         features.replace('\n', "\r").to_lowercase().replace("ensg", "ENSG").replace("\tg", "\tG").into(),
         utf16,
+        features.replacen("Gene Expression", "Gene\u{a0}Expression", 1).into(),
+        pairs().map(|(_, (id, name))| format!("Gene Expression,{id},{name}\n")).collect::<String>().into(),
+        format!(
+            "chr,symbol,gene_id\n{}",
+            pairs().map(|(_, (id, name))| format!("X,{name},{id}\n")).collect::<String>()
+        )
+        .into(),
         format!("Kennung\tSymbol\tArt\n{features}").into(),
         format!("Genes of run 3\n\nGene ID;Symbol;Type\n{}", features.replace('\t', ";")).into(),
         format!(

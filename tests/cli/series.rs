@@ -73,7 +73,9 @@ fn a_folder_is_pooled_on_request() {
     }
     sandbox.ok("batch geo --pool -o out");
     assert_eq!(sandbox.read("out/geo/ranked.tsv"), expected);
-    sandbox.ok("subset geo --pool -o geo/all.h5ad");
+    sandbox.ok("subset geo --pool -o geo/all");
+    sandbox.refuses("select geo --pool", &["geo/all/matrix.mtx.gz: it is a pool with cells of geo/GSM0_ctrl_1"]);
+    sandbox.ok("subset whole -o geo/all.h5ad");
     sandbox.refuses("select geo --pool", &["all.h5ad", "may hold the same cells", "geo/*.mtx*"]);
 }
 

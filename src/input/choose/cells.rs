@@ -117,6 +117,9 @@ impl Shard {
 pub fn listed_cells(path: &Path, index: &BarcodeIndex, notes: &mut Vec<String>) -> Result<Vec<u32>> {
     let list = List::read(path, |barcode| index.find(barcode))?;
     let rows: Vec<usize> = list.items().map(|(row, _)| row).collect();
+    if rows.is_empty() {
+        return Err(Error::file(path, "it lists no barcode. Give it one for each cell to keep"));
+    }
     let (mut cells, mut unknown) = (Vec::new(), Vec::new());
     for (&row, found) in rows.iter().zip(index.match_rows(&list.table, list.column, &rows, notes)?) {
         match found {

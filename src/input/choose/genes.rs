@@ -143,8 +143,11 @@ pub fn candidates(genes: &Genes, include: &[String], exclude: &[String], notes: 
         }
     }
     if !candidates.contains(&true) && !genes.is_empty() {
+        let causes: String = notes.iter().map(|note| format!("{note} ")).collect();
         let examples = listed(genes.names.iter().map(quoted), 3);
-        return Err(Error::Mismatch(format!("--include and --exclude leave no gene. The matrix has {examples}")));
+        return Err(Error::Mismatch(format!(
+            "--include and --exclude leave no gene. {causes}The matrix has {examples}"
+        )));
     }
     Ok(candidates)
 }
@@ -154,7 +157,7 @@ fn matching(genes: &Genes, rule: &str, notes: &mut Vec<String>) -> Result<Vec<u3
     let looks_like_file = rule.contains('/') || [".txt", ".csv", ".tsv", ".xlsx"].iter().any(|end| rule.ends_with(end));
     if class_of(rule).is_none() && (looks_like_file || Path::new(rule).is_file()) {
         let list = GeneList::read(Path::new(rule), genes)?;
-        notes.extend(list.note());
+        notes.extend(list.note().or_else(|| list.genes.is_empty().then(|| format!("{rule} lists no gene."))));
         return Ok(list.genes);
     }
     let (index, mut found) = (GeneIndex::new(genes), Vec::new());

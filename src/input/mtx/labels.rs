@@ -55,7 +55,14 @@ impl LabelFile {
         let counts_rows = |from: usize| table.values(0).zip(from..).all(|(text, number)| text.parse() == Ok(number));
         let is_numbered =
             has_header && table.columns.len() > 1 && table.columns[0].is_empty() && (counts_rows(0) || counts_rows(1));
-        Labels { key: usize::from(is_numbered), has_header, table: Arc::new(table) }
+        // The keys come first, unless that column is plainly something else.
+        let (first, name) =
+            (table.values(0).next().unwrap_or_default(), table.columns.first().map_or("", String::as_str));
+        let named = table
+            .find(&["geneid", "barcode", "cellbarcode", "cellid"])
+            .filter(|_| !name.is_empty() && !is_header_word(name));
+        let key = named.unwrap_or(usize::from(is_numbered || table.columns.len() > 1 && is_feature_type(first)));
+        Labels { key, has_header, table: Arc::new(table) }
     }
 }
 
@@ -86,7 +93,7 @@ impl Labels {
     /// The third column is as often a chromosome or a biotype, so its values decide.
     fn type_column(&self) -> Option<usize> {
         // Cell Ranger's third column is tried first, which spares a look at every symbol.
-        let columns = [2, 1, 3, 4].map(|offset| self.key + offset).into_iter();
+        let columns = [2, 1, 3, 4].map(|offset| self.key + offset).into_iter().chain(0..self.key);
         columns
             .filter(|&column| column < self.table.columns.len())
             .find(|&column| self.table.values(column).any(is_feature_type))
@@ -102,7 +109,7 @@ impl Labels {
 
     /// The named columns beside the keys.
     pub fn annotations(&self) -> Vec<Lazy<Column>> {
-        let named = self.table.columns.iter().enumerate().skip(self.key + 1).filter(|(_, name)| !name.is_empty());
+        let named = self.table.columns.iter().enumerate().filter(|&(at, name)| at != self.key && !name.is_empty());
         named
             .map(|(column, name)| {
                 let table = self.table.clone();

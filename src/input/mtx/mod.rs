@@ -152,9 +152,8 @@ fn orient(
             path,
             format!(
                 "no file beside it names its {}. Give the label files with --features and --barcodes, or go on without: say what \
-                 its {} rows are with --orientation genes-by-cells or --orientation cells-by-genes",
-                axis.noun(),
-                header.rows
+                 its rows are with --orientation genes-by-cells or --orientation cells-by-genes",
+                axis.noun()
             ),
         ));
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::counts::{Axis, Emit, Entries, Genes, Order};
 use crate::input::Input;
+use crate::wording::counted;
 use crate::{Error, Result};
 
 const PARTS: [&str; 3] = ["spliced", "unspliced", "ambiguous"];
@@ -24,8 +25,9 @@ pub fn fold_parts(input: Input, layers: &[String]) -> Result<Input> {
         return Err(Error::file(
             &input.about.path,
             format!(
-                "this is alevin-fry's USA mode, with spliced, unspliced and ambiguous counts for each of {genes} genes. Say which to \
-                 sum: --layer spliced+ambiguous is usual for cells, --layer spliced+unspliced+ambiguous for nuclei"
+                "this is alevin-fry's USA mode, with spliced, unspliced and ambiguous counts for {}. Say which to \
+                 sum: --layer spliced+ambiguous is usual for cells, --layer spliced+unspliced+ambiguous for nuclei",
+                counted(genes, "gene")
             ),
         ));
     };

@@ -7,6 +7,7 @@ use crate::Result;
 use crate::counts::{Column, Factor, Genes, MAX_CELLS, Names, Values};
 use crate::input::text::{header_word, is_gene_id, mostly};
 use crate::input::{Embedding, GENE_NAME_COLUMNS, Input, Lazy, is_feature_type};
+use crate::wording::counted;
 
 /// Columns that hold stable ids beside an index of symbols, as by `header_word`, in order of preference.
 const ID_COLUMNS: &[&str] = &["geneids", "geneid", "ensemblids", "ensemblid", "ensembl", "featureid", "accession"];
@@ -39,9 +40,10 @@ impl Frame {
     fn of_records(node: &Node, root: &Node, len: usize) -> Result<Self> {
         let array = node.array()?;
         if array.len()? != len as u64 {
-            return Err(
-                node.error(format!("it has {} rows where the matrix has {len}. The file is damaged", array.len()?))
-            );
+            return Err(node.error(format!(
+                "it has {} where the matrix has {len}. The file is damaged",
+                counted(array.len()?, "row")
+            )));
         }
         let fields = array.stored.fields().map_err(|cause| node.damaged(cause))?;
         let mut fields =

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::numbers::{Bytes, Number};
 use crate::counts::{Column, Names, Values};
+use crate::wording::counted;
 use crate::{Error, Result};
 
 /// A store's complaint, without the place.
@@ -177,9 +178,10 @@ impl Array {
     /// Reads a list that must have `len` items, which is checked before anything is allocated.
     pub fn column(&self, len: usize) -> Result<Column> {
         if self.len()? != len as u64 {
-            return Err(self
-                .node
-                .error(format!("it has {} items where {len} are expected. The file is damaged", self.len()?)));
+            return Err(self.node.error(format!(
+                "it has {}, and should have {len}. The file is damaged",
+                counted(self.len()?, "item")
+            )));
         }
         let values = match self.stored.element() {
             _ if len == 0 => Values::Text(Names::default()),

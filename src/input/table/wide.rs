@@ -18,7 +18,7 @@ use crate::{Error, Result};
 
 /// Whether a row or column of this name holds numbers that are not counts.
 fn is_annotation(name: &str) -> bool {
-    const NAMES: &str = "chr chrom start end strand length genelength total sum cluster clusters assignedcluster louvain leiden batch label celltype numi ngene sample day time donor condition group plate replicate";
+    const NAMES: &str = "chr chrom start end strand length genelength count counts umicount total sum cluster clusters assignedcluster louvain leiden batch label celltype numi ngene sample day time donor condition group plate replicate";
     const STARTS: &str = "entrez chromosome startpos endpos transcriptlen seuratcluster ncount nfeature ngenes totalcount percentm percentr pctcount log1p umap tsne";
     let word = header_word(name);
     NAMES.split(' ').any(|known| word == known) || STARTS.split(' ').any(|start| word.starts_with(start))
@@ -117,6 +117,9 @@ pub fn open(file: Reopener, head: &Head, options: &ReadOptions) -> Result<Input>
     let spelling = Spelling::of_table(sample.map(String::as_str), options.round);
     let mut about = About::new(&path, "text table", axis);
     let names = || rows.labels[key].iter().chain((0..width).map(|column| head.heading(column)));
+    if label_fields == 0 {
+        about.notes.push(format!("The table does not name its {}, so they are numbered from 1.", axis.noun()));
+    }
     about.skipped = options.skip.clone();
     about.skipped.retain(|skipped| names().any(|name| skipped.eq_ignore_ascii_case(name)));
     let entries =

@@ -94,7 +94,11 @@ impl Sheet {
                 "" => empty_fields += 1,
                 field => {
                     (0..std::mem::take(&mut empty_fields)).for_each(|_| self.fields.push(""));
-                    self.fields.push(field);
+                    // Pasting from the web leaves spaces that look like any other.
+                    match field.is_ascii() {
+                        true => self.fields.push(field),
+                        false => self.fields.push(&field.replace('\u{a0}', " ")),
+                    }
                 }
             }
         }
