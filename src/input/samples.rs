@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::container::is_plain_folder;
 use super::discover::{data_sets, without_label_files};
 use super::naming::{file_name, sample_name};
-use super::text::Sheet;
+use super::text::{Sheet, find_column};
 use crate::error::quoted;
 use crate::{Error, Result};
 
@@ -77,11 +77,10 @@ pub fn read_sample_sheet(sheet_path: &Path) -> Result<Vec<Sample>> {
     };
     const PATH_COLUMNS: [&str; 10] =
         ["path", "input", "matrix", "mtx", "file", "folder", "directory", "dir", "counts", "filepath"];
-    let names_a_column = |field: &str| PATH_COLUMNS.contains(&super::text::header_word(field).as_str());
     let is_path = |field: &str| !field.is_empty() && resolve(field).exists();
     let table = Sheet::read(sheet_path)?.into_table(|sheet, row| {
         sheet.row(row).any(|field| is_path(field) || !field.contains(' ') && field.contains(['/', '\\', '.']))
-            && !sheet.row(row).any(names_a_column)
+            && find_column(sheet.row(row), &PATH_COLUMNS).is_none()
     })?;
     let other_files =
         [&["cellmetadata", "metadata"][..], &["features", "genes"], &["barcodes"]].map(|names| table.find(names));

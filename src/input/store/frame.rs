@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::node::{Element, Node};
 use crate::Result;
 use crate::counts::{Column, Factor, Genes, MAX_CELLS, Names, Values};
-use crate::input::text::{header_word, is_gene_id, mostly};
+use crate::input::text::{find_column, is_gene_id, mostly};
 use crate::input::{Embedding, GENE_NAME_COLUMNS, Input, Lazy, is_feature_type};
 use crate::wording::counted;
 
@@ -63,7 +63,7 @@ impl Frame {
     pub fn of_loom(node: &Node, index_names: &[&str], len: usize) -> Result<Self> {
         let mut names = node.children()?;
         names.retain(|name| node.child(name).array().is_ok_and(|array| array.len().is_ok()));
-        let index = index_names.iter().find_map(|wanted| names.iter().position(|name| header_word(name) == *wanted));
+        let index = find_column(&names, index_names);
         let index = match index.map(|at| names.remove(at)) {
             Some(name) => read_column(node, &name, len)?.into_names(),
             None => Names::numbered(len),
@@ -72,8 +72,7 @@ impl Frame {
     }
 
     fn find(&self, names: &[&str]) -> Result<Option<Column>> {
-        let found = names.iter().find_map(|name| self.columns.iter().find(|column| header_word(&column.name) == *name));
-        found.map(Lazy::load).transpose()
+        find_column(self.columns.iter().map(|column| &column.name), names).map(|at| self.columns[at].load()).transpose()
     }
 
     pub fn genes(&self) -> Result<Genes> {

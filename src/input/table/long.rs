@@ -8,57 +8,27 @@ use foldhash::HashMap;
 use super::Head;
 use super::fields::{content, take_field};
 use crate::counts::{Axis, Buffer, Emit, Entries, Genes, Names, Order, PerThread, scan_threads};
-use crate::input::text::{Piece, Reopener, for_each_piece, header_word};
+use crate::input::text::{Piece, Reopener, find_column, for_each_piece};
 use crate::input::value::Spelling;
 use crate::input::{About, Input, ReadOptions};
 use crate::wording::counted;
 use crate::{Error, Result};
 
-/// In order of preference.
-const COUNT_COLUMNS: [&str; 11] = [
-    "umicount",
-    "umicounts",
-    "rsecadjustedmolecules",
-    "dbecadjustedmolecules",
-    "count",
-    "counts",
-    "umis",
-    "umi",
-    "molecules",
-    "value",
-    "n",
-];
-
-/// A column such as `cell_type` or `feature_type` must not pass for one of these.
-fn column_of(header: &[String], axis: Axis) -> Option<usize> {
-    let names: &[&str] = match axis {
-        Axis::Genes => &[
-            "geneid",
-            "ensemblid",
-            "featureid",
-            "gene",
-            "genes",
-            "bioproduct",
-            "feature",
-            "genename",
-            "genesymbol",
-            "symbol",
-        ],
-        Axis::Cells => {
-            &["cellid", "cellbarcode", "barcode", "barcodes", "cellindex", "cell", "cells", "cellname", "cb"]
-        }
-    };
-    names.iter().find_map(|known| header.iter().position(|name| header_word(name) == *known))
-}
+// Each list is in order of preference. Names match whole, so that `cell_type` or `feature_type` cannot pass for one.
+const GENE_COLUMNS: &[&str] =
+    &["geneid", "ensemblid", "featureid", "gene", "genes", "bioproduct", "feature", "genename", "genesymbol", "symbol"];
+const CELL_COLUMNS: &[&str] =
+    &["cellid", "cellbarcode", "barcode", "barcodes", "cellindex", "cell", "cells", "cellname", "cb"];
+const COUNT_COLUMNS: &str =
+    "umicount umicounts rsecadjustedmolecules dbecadjustedmolecules count counts umis umi molecules value n";
 
 fn count_columns(header: &[String]) -> Vec<usize> {
-    COUNT_COLUMNS.iter().filter_map(|known| header.iter().position(|name| header_word(name) == *known)).collect()
+    COUNT_COLUMNS.split(' ').filter_map(|name| find_column(header, &[name])).collect()
 }
 
 pub fn recognises(head: &Head) -> bool {
     let header = head.header.as_deref().filter(|header| header.len() <= 12).unwrap_or_default();
-    column_of(header, Axis::Genes).is_some()
-        && column_of(header, Axis::Cells).is_some()
+    [GENE_COLUMNS, CELL_COLUMNS].iter().all(|names| find_column(header, names).is_some())
         && !count_columns(header).is_empty()
 }
 
@@ -82,7 +52,7 @@ pub fn open(file: Reopener, head: &Head, options: &ReadOptions) -> Result<Input>
         }
     };
     about.matrix = Some(about.matrices[chosen].clone());
-    let [gene, cell] = [Axis::Genes, Axis::Cells].map(|axis| column_of(header, axis).unwrap_or_default());
+    let [gene, cell] = [GENE_COLUMNS, CELL_COLUMNS].map(|names| find_column(header, names).unwrap_or_default());
     let layout = Layout { file, delimiter: head.delimiter, columns: [gene, cell, counts[chosen]] };
 
     let first_lines = PerThread::<[HashMap<Vec<u8>, u64>; 2]>::default();

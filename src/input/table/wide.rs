@@ -10,7 +10,7 @@ use super::wide_entries::WideEntries;
 use super::{Head, is_number};
 use crate::counts::{Axis, Genes, Names, Values};
 use crate::error::{listed, quoted};
-use crate::input::text::{Reopener, for_each_piece, header_word, is_barcode_like, is_header_word};
+use crate::input::text::{Reopener, find_column, for_each_piece, header_word, is_barcode_like, is_header_word};
 use crate::input::value::Spelling;
 use crate::input::{About, GENE_NAME_COLUMNS, Input, Lazy, ReadOptions};
 use crate::wording::counted;
@@ -96,9 +96,8 @@ pub fn open(file: Reopener, head: &Head, options: &ReadOptions) -> Result<Input>
         })?;
     let (genes, barcodes) = match axis {
         Axis::Genes => {
-            let symbols = (key + 1..label_fields)
-                .find(|&column| GENE_NAME_COLUMNS.contains(&header_word(head.heading(column)).as_str()));
-            (Genes::new(row_names, rows.labels[symbols.unwrap_or(key)].pick(&kept_rows)), column_names)
+            let symbols = find_column((key + 1..label_fields).map(|column| head.heading(column)), GENE_NAME_COLUMNS);
+            (Genes::new(row_names, rows.labels[symbols.map_or(key, |at| key + 1 + at)].pick(&kept_rows)), column_names)
         }
         Axis::Cells => (Genes::from_ids(column_names), row_names),
     };

@@ -15,4 +15,4 @@ pub use sheet::Sheet;
 pub use stream::{Reopener, Stream};
 pub use table::Table;
 pub use top::is_remark;
-pub use words::{header_word, is_barcode_like, is_gene_id, is_header_word, mostly, split_at_bases};
+pub use words::{find_column, header_word, is_barcode_like, is_gene_id, is_header_word, mostly, split_at_bases};

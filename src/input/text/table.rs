@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Sheet, header_word};
+use super::{Sheet, find_column};
 use crate::error::{listed, quoted};
 use crate::input::value::looks_grouped;
 use crate::{Error, Result};
@@ -60,9 +60,9 @@ impl Table {
         (0..self.len()).map(move |row| self.field(row, column))
     }
 
-    /// The column with the earliest of these names, which are given as by [`header_word`].
+    /// As [`find_column`] does.
     pub fn find(&self, names: &[&str]) -> Option<usize> {
-        names.iter().find_map(|name| self.columns.iter().position(|column| header_word(column) == *name))
+        find_column(&self.columns, names)
     }
 
     pub fn require(&self, names: &[&str]) -> Result<usize> {

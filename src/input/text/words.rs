@@ -9,6 +9,12 @@ pub fn header_word(name: &str) -> String {
     name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
+/// The position of the column with the earliest of these names, which are given as by [`header_word`].
+pub fn find_column<S: AsRef<str>>(columns: impl IntoIterator<Item = S>, names: &[&str]) -> Option<usize> {
+    let words: Vec<String> = columns.into_iter().map(|column| header_word(column.as_ref())).collect();
+    names.iter().find_map(|name| words.iter().position(|word| word == name))
+}
+
 /// Whether this is, as by [`header_word`], the name of a column of genes or cells.
 pub(super) fn is_key_word(word: &str) -> bool {
     const WORDS: &str = "gene geneid genename genesymbol feature featureid symbol ensembl ensemblid accession id name \
