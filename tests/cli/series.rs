@@ -31,7 +31,10 @@ fn kind(sample: usize, cell: usize) -> Option<&'static str> {
     (cell % 10 != 9).then_some(if cell % 3 == sample { "T" } else { "B" })
 }
 
-fn write_metadata(sandbox: &Sandbox, samples: &[Counts], header: &str, key: fn(usize, &str) -> String) {
+/// Spells the barcode of a sample.
+type Key = fn(usize, &str) -> String;
+
+fn write_metadata(sandbox: &Sandbox, samples: &[Counts], header: &str, key: Key) {
     let cells = (0..3).flat_map(|sample| (0..CELLS).map(move |cell| (sample, cell)));
     let row = |(sample, cell): (usize, usize)| {
         Some(format!("{},{}\n", key(sample, &samples[sample].barcodes[cell]), kind(sample, cell)?))
@@ -95,7 +98,7 @@ fn inspect_describes_each_sample() {
 fn metadata_is_joined_however_its_authors_marked_the_samples() {
     let (sandbox, samples) = series(58);
     let (pooled, second) = (t_cells(&sandbox, &samples, &[0, 1, 2]), t_cells(&sandbox, &samples, &[1]));
-    let forms: [(&str, fn(usize, &str) -> String); 5] = [
+    let forms: [(&str, Key); 5] = [
         ("", |sample, barcode| format!("{}_{barcode}", SAMPLES[sample])),
         ("", |sample, barcode| format!("{barcode}_{}", 3 - sample)),
         ("cell", |sample, barcode| barcode.replace("-1", &format!("-{}", sample + 1))),

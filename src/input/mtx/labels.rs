@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::counts::{Column, Factor, Genes, Names, Values};
-use crate::input::text::{Sheet, Table, is_header_word};
+use crate::input::text::{Sheet, Table, find_column, is_header_word};
 use crate::input::{GENE_NAME_COLUMNS, Lazy, is_feature_type};
+
+const KEY_COLUMNS: &[&str] = &["geneid", "barcode", "cellbarcode", "cellid"];
 
 /// A label file whose header, if it has one, is told from its labels once the matrix's size is known.
 pub struct LabelFile(pub Sheet);
@@ -28,7 +30,8 @@ impl LabelFile {
     pub fn fits(&self, labels: u64) -> bool {
         let Some(extra) = (self.0.len() as u64).checked_sub(labels).map(|extra| extra as usize) else { return false };
         let width = self.0.width(extra);
-        let is_no_label = |row: usize| self.0.is_heading(row, 0) || self.0.row(row).len() < width;
+        let is_no_label =
+            |row: usize| self.is_header(row) || self.0.is_heading(row, 0) || self.0.row(row).len() < width;
         // Under a header there is one label too few, though the count of lines is right.
         let starts_with_header =
             extra < self.0.len() && self.is_header(extra) && !self.is_header((extra + 1).min(self.0.len() - 1));
@@ -39,6 +42,7 @@ impl LabelFile {
         // Flies have a gene "bc".
         self.0.row(row).take(2).all(|field| field.is_empty() || field.len() > 2 && is_header_word(field))
             || self.0.field(row, 0).len() > 4 && is_header_word(self.0.field(row, 0))
+            || find_column(self.0.row(row), KEY_COLUMNS).is_some()
     }
 
     /// `labels` must fit.
@@ -58,9 +62,7 @@ impl LabelFile {
         // The keys come first, unless that column is plainly something else.
         let (first, name) =
             (table.values(0).next().unwrap_or_default(), table.columns.first().map_or("", String::as_str));
-        let named = table
-            .find(&["geneid", "barcode", "cellbarcode", "cellid"])
-            .filter(|_| !name.is_empty() && !is_header_word(name));
+        let named = table.find(KEY_COLUMNS).filter(|_| !name.is_empty() && !is_header_word(name));
         let key = named.unwrap_or(usize::from(is_numbered || table.columns.len() > 1 && is_feature_type(first)));
         Labels { key, has_header, table: Arc::new(table) }
     }

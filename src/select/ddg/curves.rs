@@ -96,7 +96,7 @@ mod tests {
             let settings = Settings { capture_prob: 0.07, top: Some(5), ..Settings::default() };
             let whole = Tally::sum(600, tallies(strata));
             let ids: Names = ["gene"; 600].into_iter().collect();
-            let census = Census { genes: Genes { names: ids.clone(), ids }, strata: strata.to_vec() };
+            let census = Census { genes: Genes::from_ids(ids), strata: strata.to_vec() };
             let ranking =
                 select_from_census(census, &candidates, &settings).unwrap().groups.remove(0).rankings.remove(0);
             let curve = Curves::of(&ranking, strata, &whole).unwrap().capture;
