@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use scddg::error::listed;
 use scddg::input::{About, Dataset, Dropped, sample_name};
-use scddg::output::report::format::count;
 use scddg::output::selection::Origin;
+use scddg::wording::counted;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -56,44 +56,35 @@ impl Provenance {
 
     /// What was read, in a few words.
     pub fn read(&self) -> String {
-        let barcodes = count(self.inputs.iter().map(|about| about.barcodes).sum::<usize>());
+        let barcodes = counted(self.inputs.iter().map(|about| about.barcodes).sum::<usize>(), "barcode");
         match &self.inputs[..] {
             [about] => {
                 let matrix = about.matrix.as_ref().map(|matrix| format!(", matrix {matrix}")).unwrap_or_default();
                 format!(
-                    "{} ({}{matrix}): {} features, {barcodes} barcodes",
+                    "{} ({}{matrix}): {}, {barcodes}",
                     about.path.display(),
                     about.format,
-                    count(about.features)
+                    counted(about.features, "feature")
                 )
             }
-            inputs => format!("{} inputs, pooled: {barcodes} barcodes", inputs.len()),
+            inputs => format!("{} inputs, pooled: {barcodes}", inputs.len()),
         }
     }
 
     /// What was left out, in a few words, if anything was.
     pub fn left_out(&self) -> Option<String> {
         let dropped = &self.dropped;
-        let features = dropped.features.iter().map(|(kind, &features)| (features, format!("{kind} features")));
+        let features = dropped.features.iter().map(|(kind, &features)| (features, format!("{kind} feature"), ""));
         let others = [
-            (dropped.genes_not_shared, "genes that some input lacks"),
-            (dropped.genes_excluded, "genes by --exclude or --include"),
-            (dropped.cells_not_listed, "cells not listed by --cells"),
-            (dropped.cells_by_where, "cells by --where"),
-            (dropped.cells_under_min_umis, "cells under --min-umis"),
+            (dropped.genes_not_shared, "gene", " that some input lacks"),
+            (dropped.genes_excluded, "gene", " by --exclude or --include"),
+            (dropped.cells_not_listed, "cell", " not listed by --cells"),
+            (dropped.cells_by_where, "cell", " by --where"),
+            (dropped.cells_under_min_umis, "cell", " under --min-umis"),
         ];
-        let all = features.chain(others.map(|(number, what)| (number, what.to_owned())));
-        let parts: Vec<String> = all
-            .filter(|part| part.0 > 0)
-            .map(|(number, what)| {
-                let what = if number == 1 {
-                    what.replacen("genes", "gene", 1).replacen("cells", "cell", 1).replacen("features", "feature", 1)
-                } else {
-                    what
-                };
-                format!("{} {what}", count(number))
-            })
-            .collect();
+        let all = features.chain(others.map(|(number, noun, why)| (number, noun.to_owned(), why)));
+        let parts: Vec<String> =
+            all.filter(|part| part.0 > 0).map(|(number, noun, why)| counted(number, &noun) + why).collect();
         (!parts.is_empty()).then(|| parts.join(", "))
     }
 

@@ -8,7 +8,7 @@ use scddg::counts::{Strata, Survey};
 use scddg::input::tally_file::{BINDING_PARAMETERS, Portion, Tallied, is_tally, shown_option};
 use scddg::input::{Choice, Dataset, Shard};
 use scddg::output::Staging;
-use scddg::output::report::format::count;
+use scddg::wording::counted;
 
 use super::Context;
 use super::options::{DataOptions, DesignOptions};
@@ -76,8 +76,8 @@ impl Args {
         staging.commit()?;
         provenance.tell(&context.console);
         context.console.say(format_args!(
-            "Wrote the tally of {} cells to {}.",
-            count(tallied.size().0),
+            "Wrote the tally of {} to {}.",
+            counted(tallied.size().0, "cell"),
             self.output.display()
         ));
         Ok(())

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use super::source::until_in_order;
-use super::{Axis, Buffer, PerThread, Source, Visit};
+use super::{Axis, Block, Buffer, PerThread, Source, Visit};
 use crate::{Error, Result};
 
 /// A matrix in consecutive parts that can be made independently, for writers.
@@ -17,10 +17,14 @@ pub trait CellOrdered: Sync {
     fn read_part(&self, part: usize, buffer: &mut Buffer) -> Result<()>;
 }
 
-/// Entries held in memory at once by a thread.
-const BATCH: usize = 1 << 18;
+/// Entries held in memory at once by a thread. Small in unit tests, so that there are many parts and stretches.
+const BATCH: usize = if cfg!(test) { 200 } else { 1 << 18 };
+/// Every part reads from every stretch of entries that came in no cell order. Stretches that grow with the cells keep
+/// the number of reads in proportion to the entries.
+const SCATTERED_PER_CELL: usize = 4;
+const MOST_SCATTERED: usize = 1 << 22;
 /// A stretch notes the cell of every so many runs, to find a range of cells without reading it all.
-const MARK_EVERY: usize = 256;
+const MARK_EVERY: usize = if cfg!(test) { 4 } else { 256 };
 
 /// A cell, and where its entries start in their stretch.
 type Run = [u32; 2];
@@ -59,16 +63,18 @@ impl SortedByCell {
         let file = tempfile::tempfile().map_err(scratch_error)?;
         let spill = Mutex::new(Spill { file, stretches: Vec::new(), entries_per_cell: vec![0; cells] });
         let write = |(gathered, sorted): &mut (Buffer, Buffer)| {
-            sort_by_cell(gathered, sorted);
+            sort_along(Axis::Cells, gathered, sorted);
             gathered.clear();
             spill.lock().unwrap_or_else(PoisonError::into_inner).write(sorted).map_err(scratch_error)
         };
         let buffers = PerThread::<(Buffer, Buffer)>::default();
+        let scattered_batch = (SCATTERED_PER_CELL * cells).clamp(BATCH, MOST_SCATTERED);
         produce(&|block| {
             let block = block.without_zeros();
             buffers.with(Default::default, |buffers| {
                 buffers.0.append(&block, 0..block.len());
-                if buffers.0.len() >= BATCH { write(buffers) } else { Ok(()) }
+                let batch = if !has_long_runs(block.cells) { scattered_batch } else { BATCH };
+                if buffers.0.len() >= batch { write(buffers) } else { Ok(()) }
             })
         })?;
         buffers.into_values().iter_mut().try_for_each(write)?;
@@ -90,7 +96,14 @@ impl SortedByCell {
             self.append_cells(stretch, cells, buffer).map_err(scratch_error)?;
         }
         if !buffer.cells.is_sorted() {
-            sort_by_cell(&mut std::mem::take(buffer), buffer);
+            let mut other = Buffer::default();
+            if has_long_runs(&buffer.cells) {
+                std::mem::swap(buffer, &mut other);
+            } else {
+                // Scraps of cells would be slow to put in gene order afterwards.
+                sort_along(Axis::Genes, buffer, &mut other);
+            }
+            sort_along(Axis::Cells, &mut other, buffer);
         }
         Ok(())
     }
@@ -147,27 +160,36 @@ impl Spill {
     }
 }
 
-/// A counting sort that moves whole runs.
-fn sort_by_cell(entries: &mut Buffer, sorted: &mut Buffer) {
+/// A stable counting sort, which moves whole runs where they are long.
+fn sort_along(axis: Axis, entries: &mut Buffer, sorted: &mut Buffer) {
     sorted.resize(entries.len());
     let entries = entries.block();
-    let runs = || entries.runs(Axis::Cells).map(|(cell, run)| (cell as usize, run));
-    let (first, last) = runs().fold((usize::MAX, 0), |(first, last), (cell, _)| (first.min(cell), last.max(cell)));
-    let mut next = vec![0; (last + 1).saturating_sub(first)];
-    runs().for_each(|(cell, run)| next[cell - first] += run.len());
+    if has_long_runs(entries.indices(axis)) {
+        place_runs(&entries, || entries.runs(axis), sorted.block());
+    } else {
+        let singly = || entries.indices(axis).iter().enumerate().map(|(at, &index)| (index, at..at + 1));
+        place_runs(&entries, singly, sorted.block());
+    }
+}
+
+fn has_long_runs(indices: &[u32]) -> bool {
+    let changes = indices.iter().zip(indices.iter().skip(1)).map(|(a, b)| u32::from(a != b)).sum::<u32>();
+    (changes as usize) < indices.len() / 16
+}
+
+fn place_runs<R: Iterator<Item = (u32, Range<usize>)>>(entries: &Block, runs: impl Fn() -> R, sorted: Block) {
+    let (first, last) = runs().fold((u32::MAX, 0), |(first, last), (index, _)| (first.min(index), last.max(index)));
+    let mut next = vec![0u32; (last + 1).saturating_sub(first) as usize];
+    runs().for_each(|(index, run)| next[(index - first) as usize] += run.len() as u32);
     let mut start = 0;
     next.iter_mut().for_each(|slot| start += std::mem::replace(slot, start));
-    for (cell, run) in runs() {
-        let to = next[cell - first];
-        next[cell - first] += run.len();
-        if run.len() == 1 {
-            (sorted.genes[to], sorted.cells[to], sorted.counts[to]) =
-                (entries.genes[run.start], cell as u32, entries.counts[run.start]);
-        } else {
-            sorted.cells[to..to + run.len()].fill(cell as u32);
-            sorted.genes[to..to + run.len()].copy_from_slice(&entries.genes[run.clone()]);
-            sorted.counts[to..to + run.len()].copy_from_slice(&entries.counts[run]);
-        }
+    for (index, run) in runs() {
+        let slot = &mut next[(index - first) as usize];
+        let to = *slot as usize..*slot as usize + run.len();
+        *slot = to.end as u32;
+        sorted.genes[to.clone()].copy_from_slice(&entries.genes[run.clone()]);
+        sorted.cells[to.clone()].copy_from_slice(&entries.cells[run.clone()]);
+        sorted.counts[to].copy_from_slice(&entries.counts[run]);
     }
 }
 
@@ -197,4 +219,39 @@ fn cut_into_parts(entries_per_cell: &[u64]) -> Vec<Range<u32>> {
 
 fn scratch_error(cause: io::Error) -> Error {
     Error::Io { action: "sort entries in the scratch folder (TMPDIR)", path: std::env::temp_dir(), cause }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(100))]
+
+        #[test]
+        fn entries_come_back_by_cell_and_gene_from_any_order(
+            expected in prop::collection::btree_map((0..60u32, 0..90u32), 1..9u32, 0..3000),
+            order in 0..4,
+            block_len in 1..400usize,
+        ) {
+            let expected: Vec<_> = expected.into_iter().map(|((cell, gene), count)| (gene, cell, count)).collect();
+            let mut given = expected.clone();
+            given.sort_by_key(|&(gene, cell, count)| [(cell, gene), (gene, cell), (!cell, !gene), (count, gene)][order as usize]);
+            let sorted = SortedByCell::new(60, |keep| {
+                given.chunks(block_len).try_for_each(|entries| {
+                    let mut buffer = Buffer::default();
+                    entries.iter().for_each(|&(gene, cell, count)| buffer.push(gene, cell, count));
+                    keep(buffer.block())
+                })
+            });
+            let (sorted, mut buffer, mut found) = (sorted.unwrap(), Buffer::default(), Vec::new());
+            for part in 0..sorted.parts() {
+                sorted.read_part(part, &mut buffer).unwrap();
+                found.extend(buffer.block().entries());
+            }
+            prop_assert_eq!(found, expected);
+        }
+    }
 }

@@ -168,9 +168,11 @@ fn create_parent(path: &Path) -> io::Result<()> {
 /// A folder name for each of the user's names. They differ even where letter case is ignored, stay inside their parent,
 /// and are not the name of a result beside them.
 pub fn folder_names<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    // As macOS writes them, apart from their letters.
+    const ACCENTS: std::ops::RangeInclusive<char> = '\u{300}'..='\u{36f}';
     let names: Vec<&str> = names.into_iter().collect();
     let plain = |name: &str| {
-        let is_safe = |letter: char| letter.is_alphanumeric() || "+-_.".contains(letter);
+        let is_safe = |letter: char| letter.is_alphanumeric() || "+-_.".contains(letter) || ACCENTS.contains(&letter);
         let safe: String = name.chars().take(60).map(|letter| if is_safe(letter) { letter } else { '_' }).collect();
         let is_taken = safe.to_lowercase() == "plots"
             || [".tsv", ".html", ".json", ".txt", ".xlsx"].iter().any(|end| safe.to_lowercase().ends_with(end));
@@ -206,6 +208,7 @@ mod tests {
     fn folder_names_are_distinct_and_stay_inside() {
         let folders = folder_names(["a/b", "a_b", "A_B", "..", "../x", "", "CD4+ T", "samples.tsv", "plots"]);
         assert_eq!(folders, ["a_b-3", "a_b", "A_B-2", "_..", "_.._x", "_", "CD4+_T", "samples.tsv_", "plots_"]);
+        assert_eq!(folder_names(["Zu\u{308}rich"]), ["Zu\u{308}rich"]);
     }
 
     #[test]
