@@ -1,6 +1,7 @@
 //! Containers that are trees of arrays. HDF5 and zarr are the stores; 10x, AnnData and loom are layouts within them.
 
 mod anndata;
+mod blosc;
 mod dense;
 mod frame;
 mod hdf5;
