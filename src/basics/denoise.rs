@@ -25,18 +25,13 @@ impl<'a> Denoiser<'a> {
         let [mu, delta] = [Parameter::LogMu, Parameter::LogDelta].map(|parameter| {
             draws[parameter].columns().into_iter().step_by(stride).map(|draw| exponentials(&draw.to_vec())).collect()
         });
-        let median_mu = |gene: usize| median(&mut exponentials(draws.row(Parameter::LogMu, gene)));
-        Denoiser { draws, stride, mu, delta, median_mu: (0..draws.rows(Parameter::LogMu)).map(median_mu).collect() }
+        let median_mu = (0..draws.rows(Parameter::LogMu)).map(|gene| draws.median_mu(gene)).collect();
+        Denoiser { draws, stride, mu, delta, median_mu }
     }
 
     /// The draws of a cell's `c = phi nu`.
     fn scales(&self, cell: usize) -> Vec<f64> {
-        let mut scales = exponentials(self.draws.row(Parameter::LogNu, cell));
-        if self.draws.has(Parameter::LogPhi) {
-            let contents = exponentials(self.draws.row(Parameter::LogPhi, cell));
-            scales.iter_mut().zip(contents).for_each(|(scale, phi)| *scale *= phi);
-        }
-        scales
+        (0..self.draws.count()).map(|draw| self.draws.with_content(Parameter::LogNu, cell, draw).exp()).collect()
     }
 
     /// The cell's `counts`, each over the posterior median of its `phi nu`.

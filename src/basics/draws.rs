@@ -2,7 +2,10 @@
 
 use std::ops::{Index, IndexMut};
 
-use ndarray::{Array2, ArrayView2, s};
+use ndarray::{Array2, ArrayView2, Axis, s};
+use rayon::prelude::*;
+
+use super::vector::median_of_exponentials;
 
 /// A kind of parameter. Each has a row of draws for every gene, cell, batch or coefficient.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -84,6 +87,52 @@ impl<T: Value> Draws<T> {
     pub fn row(&self, parameter: Parameter, index: usize) -> &[T] {
         self[parameter].row(index).to_slice().expect("draws are in standard layout")
     }
+
+    /// A copy of a row, to compute with.
+    pub(super) fn values(&self, parameter: Parameter, index: usize) -> Vec<f64> {
+        self.row(parameter, index).iter().map(|&value| value.into()).collect()
+    }
+
+    /// One draw of a cell's `ln nu` or `ln s`, plus its `ln phi` if the model has one.
+    pub(super) fn with_content(&self, parameter: Parameter, cell: usize, draw: usize) -> f64 {
+        self[parameter][(cell, draw)].into() + self[Parameter::LogPhi].get((cell, draw)).map_or(0.0, |&log| log.into())
+    }
+
+    /// The posterior median of a gene's `mu`.
+    pub(super) fn median_mu(&self, gene: usize) -> f64 {
+        median_of_exponentials(&mut self.values(Parameter::LogMu, gene))
+    }
+
+    /// Whether this parameter is reported for a gene with counts in that many cells. With regression, the
+    /// over-dispersion of a gene seen in fewer than two only repeats the trend.
+    pub fn is_reported(&self, parameter: Parameter, cells_detected: usize) -> bool {
+        parameter == Parameter::LogMu || !self.has(Parameter::Epsilon) || cells_detected >= 2
+    }
+
+    /// Applies `statistic` to each draw's values of the given rows.
+    pub(super) fn across_rows(
+        &self,
+        parameter: Parameter,
+        rows: &[usize],
+        statistic: impl Fn(&mut [f64]) -> f64 + Sync,
+    ) -> Vec<f64> {
+        // Sixteen draws at a time use the whole of each cache line that is read.
+        let strips: Vec<_> = self[parameter].axis_chunks_iter(Axis(1), 16).collect();
+        let of_strip = |strip: &ArrayView2<T>| -> Vec<f64> {
+            let mut columns = vec![Vec::new(); strip.ncols()];
+            for &row in rows {
+                columns.iter_mut().zip(strip.row(row)).for_each(|(column, &value)| column.push(value.into()));
+            }
+            columns.iter_mut().map(|column| statistic(column)).collect()
+        };
+        strips.par_iter().flat_map_iter(of_strip).collect()
+    }
+}
+
+/// Pairs the draws of two groups in order. If one has more, evenly spaced ones are used.
+pub(super) fn paired_draws(first: usize, second: usize) -> Vec<(usize, usize)> {
+    let pairs = first.min(second);
+    (0..pairs).map(|pair| (pair * first / pairs, pair * second / pairs)).collect()
 }
 
 /// New draws of one chain, one after the other.

@@ -1,33 +1,46 @@
 //! Why data cannot be fitted.
 
+use crate::error::quoted;
+use crate::wording::{count, counted};
+
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum BasicsError {
     #[error(
-        "group '{group}' has {cells} usable cells, and a fit needs {least}; leave the group out or merge it with another"
+        "the group {} has {}, and a fit needs {least}. Leave the group out, or merge it with another",
+        quoted(group), counted(*cells, "usable cell")
     )]
     TooFewCells { group: String, cells: usize, least: usize },
-    #[error("group '{group}' has {cells} cells, and the limit is {most}; fit a sample of them")]
+    #[error(
+        "the group {} has {} cells, and the limit is {}. List a sample of them with --cells",
+        quoted(group), count(*cells), count(*most)
+    )]
     TooManyCells { group: String, cells: usize, most: usize },
     #[error(
-        "group '{group}' has counts for {genes} genes after filtering, and a fit needs {least}; relax the gene filters"
+        "the group {} has counts for {} after filtering, and a fit needs {least}. Lower --min-gene-umis or \
+         --min-gene-share",
+        quoted(group), counted(*genes, "gene")
     )]
     TooFewGenes { group: String, genes: usize, least: usize },
-    #[error("group '{group}' holds a count of {count}, and the limit is {most}; the model is for counts of molecules")]
-    CountTooLarge { group: String, count: u32, most: u32 },
-    #[error("cell {cell} of group '{group}' has no {kind} counts; drop it")]
+    #[error(
+        "the group {} holds a count of {}, and the limit is {}. Give counts of molecules",
+        quoted(group), count(*found), count(*most)
+    )]
+    CountTooLarge { group: String, found: u32, most: u32 },
+    #[error("cell {cell} of the group {} has no {kind} counts. Leave it out", quoted(group))]
     EmptyCell { group: String, cell: usize, kind: &'static str },
     #[error(
-        "a cell of group '{group}' has {count} spike-in counts for {molecules} molecules added, which is not a \
-         plausible capture rate; check the numbers of molecules, or the dilution and volume"
+        "a cell of the group {} has {} for {molecules} molecules added, which is not a plausible capture rate. Check \
+         the numbers of molecules, or the dilution and volume",
+        quoted(group), counted(*found as u64, "spike-in count")
     )]
-    ImplausibleCapture { group: String, count: f64, molecules: f64 },
-    #[error("no cell has a count for any spike-in; check the spike-in ids, or fit without spike-ins")]
+    ImplausibleCapture { group: String, found: f64, molecules: f64 },
+    #[error("no cell has a count for any spike-in. Check the spike-in ids, or fit without spike-ins")]
     SpikesUnseen,
     #[error("it holds only spike-ins, and the model needs genes as well")]
     OnlySpikes,
     #[error(
-        "the draws could take {gigabytes:.0} GB of memory, and the limit is {most:.0} GB; fit fewer groups, genes or \
-         cells, or ask for a lower effective sample size"
+        "the draws could take {gigabytes:.0} GB of memory, and the limit is {most:.0} GB. Fit fewer groups, genes or \
+         cells, or lower --ess"
     )]
     TooManyDraws { gigabytes: f64, most: f64 },
     #[error("{0}")]

@@ -5,13 +5,17 @@ use serde::Serialize;
 /// The thresholds that are tried: `0.5 + 0.00025 k`.
 const GRID_POINTS: usize = 1_999;
 
+/// No gene is called on less, however many surer ones would make up for it.
+const FLOOR: f64 = 2.0 / 3.0;
+
 /// A calibration that misses its target by more than this deserves a warning.
 const LARGEST_MISS: f64 = 0.025;
 
 /// How the threshold on a gene's probability is chosen.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Evidence {
+    /// The lowest threshold of 2/3 or more whose EFDR is at most this.
+    AtMost(f64),
     /// The threshold whose EFDR is closest to `target`, but at least `floor`; `fallback` if no probability exceeds 0.5.
     Calibrated {
         target: f64,
@@ -24,7 +28,7 @@ pub enum Evidence {
 impl Evidence {
     /// The rule of the R package.
     pub const fn package(target: f64) -> Self {
-        Evidence::Calibrated { target, floor: 2.0 / 3.0, fallback: 2.0 / 3.0 }
+        Evidence::Calibrated { target, floor: FLOOR, fallback: FLOOR }
     }
 
     /// The rule of Vallejos, Richardson and Marioni (2016).
@@ -32,27 +36,51 @@ impl Evidence {
         Evidence::Calibrated { target, floor: 0.5, fallback: 0.9 }
     }
 
+    /// The EFDR that is aimed at.
+    pub fn target(self) -> Option<f64> {
+        match self {
+            Evidence::AtMost(target) | Evidence::Calibrated { target, .. } => Some(target),
+            Evidence::Fixed(_) => None,
+        }
+    }
+
+    /// The same rule with another target.
+    pub fn aiming_at(self, target: f64) -> Self {
+        match self {
+            Evidence::Calibrated { floor, fallback, .. } => Evidence::Calibrated { target, floor, fallback },
+            Evidence::AtMost(_) | Evidence::Fixed(_) => Evidence::AtMost(target),
+        }
+    }
+
     /// Chooses the threshold for the probabilities of the genes that may be called.
     pub fn calibrate(self, mut probabilities: Vec<f64>) -> Calibration {
         probabilities.sort_by(f64::total_cmp);
         let rates = Rates::new(probabilities);
         let curve: Vec<Threshold> = (0..GRID_POINTS).map(|k| rates.at(0.5 + 0.00025 * k as f64)).collect();
-        let (target, floor, fallback) = match self {
-            Evidence::Fixed(probability) => return Calibration { chosen: rates.at(probability), target: None, curve },
-            Evidence::Calibrated { target, floor, fallback } => (target, floor, fallback),
+        let chosen = match self {
+            Evidence::Fixed(probability) => rates.at(probability),
+            Evidence::AtMost(target) => {
+                let cuts = rates.sorted.iter().map(|&probability| rates.at(probability.max(FLOOR)));
+                let mut cuts = std::iter::once(rates.at(FLOOR)).chain(cuts);
+                cuts.find(|cut| cut.efdr.is_none_or(|efdr| efdr <= target)).unwrap_or_else(|| rates.at(1.0))
+            }
+            Evidence::Calibrated { target, floor, fallback } => match closest(&curve, target) {
+                Some(probability) => rates.at(probability.max(floor)),
+                None => Threshold { probability: fallback, efdr: None, efnr: None },
+            },
         };
-        let miss = |k: &usize| Some((curve[*k].efdr? - target).abs());
-        let least = (0..GRID_POINTS).filter_map(|k| miss(&k)).fold(f64::INFINITY, f64::min);
-        let best: Vec<usize> = (0..GRID_POINTS).filter(|k| miss(k) == Some(least)).collect();
-        let chosen = if best.is_empty() {
-            Threshold { probability: fallback, efdr: None, efnr: None }
-        } else {
-            // The median of the tied places, counted from 1 and rounded to even, as R does.
-            let place = ((best[(best.len() - 1) / 2] + best[best.len() / 2]) as f64 / 2.0 + 1.0).round_ties_even();
-            rates.at(curve[place as usize - 1].probability.max(floor))
-        };
-        Calibration { chosen, target: Some(target), curve }
+        Calibration { chosen, target: self.target(), curve }
     }
+}
+
+/// The threshold whose EFDR is closest to `target`, if any has one.
+fn closest(curve: &[Threshold], target: f64) -> Option<f64> {
+    let miss = |k: &usize| Some((curve[*k].efdr? - target).abs());
+    let least = (0..curve.len()).filter_map(|k| miss(&k)).reduce(f64::min)?;
+    let best: Vec<usize> = (0..curve.len()).filter(|k| miss(k) == Some(least)).collect();
+    // The median of the tied places, counted from 1 and rounded to even, as R does.
+    let place = ((best[(best.len() - 1) / 2] + best[best.len() / 2]) as f64 / 2.0 + 1.0).round_ties_even();
+    Some(curve[place as usize - 1].probability)
 }
 
 /// A threshold and the error rates expected of calling the genes above it.
@@ -69,7 +97,7 @@ pub struct Threshold {
 pub struct Calibration {
     pub chosen: Threshold,
     pub target: Option<f64>,
-    /// Every threshold that was tried, in rising order.
+    /// The rates on a grid of thresholds, in rising order.
     pub curve: Vec<Threshold>,
 }
 
@@ -110,6 +138,17 @@ mod tests {
         let chosen = Evidence::package(0.05).calibrate(vec![0.1, 0.7001, 0.9001, 0.9999]).chosen;
         assert!((chosen.probability - 0.80025).abs() < 1e-12, "{chosen:?}");
         assert!((chosen.efdr.unwrap() - 0.05).abs() < 1e-12 && (chosen.efnr.unwrap() - 0.40005).abs() < 1e-12);
+    }
+
+    #[test]
+    fn a_bounded_rate_calls_as_many_as_it_allows_and_never_more() {
+        let called = |target: f64, probabilities: &[f64]| {
+            let threshold = Evidence::AtMost(target).calibrate(probabilities.to_vec()).chosen.probability;
+            probabilities.iter().filter(|&&probability| probability > threshold).count()
+        };
+        assert_eq!([0.011, 0.05, 0.1, 0.9].map(|target| called(target, &[0.6, 0.8, 0.92, 0.99])), [1, 2, 3, 3]);
+        assert_eq!([called(0.05, &[0.8]), called(0.05, &[]), called(0.06, &[0.9, 0.9, 1.0])], [0, 0, 1]);
+        assert_eq!(called(1e-6, &[0.9999, 1.0]), 1);
     }
 
     #[test]

@@ -1,7 +1,5 @@
 //! All decisions on a set of fitted groups. They need only the draws, so they can be made again without a refit.
 
-use serde::Serialize;
-
 use super::{BasicsError, VariableGenes, compare};
 use super::{
     Comparison, Cut, Decomposition, Evidence, Fitted, Labels, Model, Posterior, Rules, Sampling, Shares, Tail,
@@ -26,14 +24,12 @@ impl Fits {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Questions {
     pub rules: Rules,
     /// The pairs of groups to compare.
-    #[serde(skip)]
     pub contrasts: Vec<[usize; 2]>,
     /// The genes that comparisons may call, if not all.
-    #[serde(skip)]
     pub wanted: Option<Vec<bool>>,
     pub highly_variable: Cut,
     pub lowly_variable: Cut,

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::chance::score_variances;
 use super::draws::{Draws, Parameter, Recording};
 use super::posterior::{FitRecord, Posterior, ess_reached, summarise};
 use super::sampler::{Chain, Problem};
+use super::widening::score_variances;
 use super::{Anchors, BasicsError, Group, Model};
 
 /// The fewest draws of a chain from which its halves can be compared.

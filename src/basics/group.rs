@@ -76,8 +76,8 @@ impl Group {
         if genes < LEAST_GENES {
             return Err(BasicsError::TooFewGenes { group, genes, least: LEAST_GENES });
         }
-        if let Some(&count) = self.counts.data().iter().find(|&&count| count > LARGEST_COUNT) {
-            return Err(BasicsError::CountTooLarge { group, count, most: LARGEST_COUNT });
+        if let Some(&found) = self.counts.data().iter().find(|&&count| count > LARGEST_COUNT) {
+            return Err(BasicsError::CountTooLarge { group, found, most: LARGEST_COUNT });
         }
         if let Some(cell) = self.cell_totals().iter().position(|&total| total == 0.0) {
             return Err(BasicsError::EmptyCell { group, cell, kind: "biological" });
@@ -87,7 +87,7 @@ impl Group {
             return Err(BasicsError::EmptyCell { group, cell, kind: "spike-in" });
         }
         match totals.iter().find(|&total| !(total / molecules > LEAST_NU && total / molecules < 1e3)) {
-            Some(&count) => Err(BasicsError::ImplausibleCapture { group, count, molecules: *molecules }),
+            Some(&found) => Err(BasicsError::ImplausibleCapture { group, found, molecules: *molecules }),
             None => Ok(()),
         }
     }

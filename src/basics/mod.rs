@@ -8,7 +8,8 @@
 //! Sources: Vallejos, Marioni and Richardson (2015); Vallejos, Richardson and Marioni (2016); Eling et al. (2018).
 
 mod anchors;
-mod chance;
+mod change_likelihood;
+mod change_prior;
 mod compare;
 mod denoise;
 mod draws;
@@ -20,15 +21,16 @@ mod group;
 mod model;
 mod offset;
 mod posterior;
+mod rules;
 mod sampler;
 mod size_factors;
 mod study;
 mod variability;
 mod vector;
+mod widening;
 
 pub use anchors::Anchors;
-pub use chance::Spread;
-pub use compare::{Call, Change, Comparison, Fitted, Rules, Test, compare};
+pub use compare::{Change, Comparison, Test, compare};
 pub use denoise::Denoiser;
 pub use draws::{ByParameter, Draws, Parameter, Value};
 pub use error::BasicsError;
@@ -38,7 +40,8 @@ pub use fit::{LEAST_SWEEPS, MOST_GIGABYTES, Progress, Sampling, fit, fit_groups}
 pub use group::{Group, Spikes};
 pub use model::{Centres, GammaPrior, Model, TREND_TERMS};
 pub use offset::{ContentRatio, OffsetRule};
-pub use posterior::{FitRecord, LARGEST_R_HAT, Posterior, SHARE_AT_TARGET};
+pub use posterior::{FitRecord, Fitted, LARGEST_R_HAT, Posterior, SHARE_AT_TARGET};
+pub use rules::{Call, Rules, Shrinkage};
 pub use size_factors::pooled_size_factors;
 pub use study::{Design, Filters, Labels, LeftOut, Study};
 pub use variability::{Cut, Decomposition, Shares, Tail, VariableGenes};

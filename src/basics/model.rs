@@ -10,6 +10,9 @@ pub(super) const LEAST_DELTA: f64 = 1e-3;
 pub(super) const LEAST_NU: f64 = 1e-5;
 pub(super) const LEAST_THETA: f64 = 1e-4;
 
+/// Of the Student-t prior of residual over-dispersion.
+pub(super) const DEGREES_OF_FREEDOM: f64 = 5.0;
+
 const BUMPS: usize = 10;
 
 /// The number of coefficients of the trend: an intercept, a slope and the bumps.

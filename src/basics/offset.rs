@@ -1,19 +1,20 @@
 //! The overall difference in expression between two groups, which is removed before their means are compared.
 
-use ndarray::{Axis, s};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::draws::{Draws, Parameter, Value};
-use super::vector::exponentials;
-use crate::stats::sample::{median, middle, quantile};
+use super::draws::{Draws, Parameter, Value, paired_draws};
+use super::vector::{exponentials, median_of_exponentials};
+use crate::stats::sample::{median, quantile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum OffsetRule {
-    /// The ratio of the median `mu`, over genes whose `mu` averages at least 1: the rule of the R package.
+    /// The median of the genes' own ratios, over the better-expressed half of them.
+    Typical,
+    /// The ratio of the median means, over genes whose mean is at least 1: the rule of the R package.
     Median,
-    /// The ratio of the summed `mu`: the rule of the 2016 paper.
+    /// The ratio of the summed means: the rule of the 2016 paper.
     Sum,
     /// No correction. With spike-ins this compares absolute numbers of molecules.
     None,
@@ -28,40 +29,9 @@ pub struct ContentRatio {
     pub upper: f64,
 }
 
-/// Pairs the draws of two groups in order. If one has more, evenly spaced ones are used.
-pub(super) fn paired_draws(first: usize, second: usize) -> Vec<(usize, usize)> {
-    let pairs = first.min(second);
-    (0..pairs).map(|pair| (pair * first / pairs, pair * second / pairs)).collect()
-}
-
-/// Applies `statistic` to each draw's values of the given rows.
-pub(super) fn across_rows<T: Value>(
-    draws: &Draws<T>,
-    parameter: Parameter,
-    rows: &[usize],
-    statistic: impl Fn(&mut [f64]) -> f64 + Sync,
-) -> Vec<f64> {
-    // Sixteen draws at a time use the whole of each cache line that is read.
-    let strips: Vec<_> = draws[parameter].axis_chunks_iter(Axis(1), 16).collect();
-    let of_strip = |strip: &ndarray::ArrayView2<T>| -> Vec<f64> {
-        let mut columns = vec![Vec::with_capacity(rows.len()); strip.ncols()];
-        for &row in rows {
-            columns.iter_mut().zip(strip.slice(s![row, ..])).for_each(|(column, &value)| column.push(value.into()));
-        }
-        columns.iter_mut().map(|column| statistic(column)).collect()
-    };
-    strips.par_iter().flat_map_iter(of_strip).collect()
-}
-
-/// The median of numbers given by their logs.
-pub(super) fn median_of_exponentials(logs: &mut [f64]) -> f64 {
-    let (lower, upper) = middle(logs);
-    (lower.exp() + upper.exp()) / 2.0
-}
-
 /// The sorted draws of the ratio between the groups of a statistic of `ln mu` over `genes`.
 fn ratios<T: Value>(groups: [&Draws<T>; 2], genes: &[usize], statistic: fn(&mut [f64]) -> f64) -> Vec<f64> {
-    let [first, second] = groups.map(|draws| across_rows(draws, Parameter::LogMu, genes, statistic));
+    let [first, second] = groups.map(|draws| draws.across_rows(Parameter::LogMu, genes, statistic));
     let mut ratios: Vec<f64> =
         paired_draws(first.len(), second.len()).iter().map(|&(a, b)| first[a] / second[b]).collect();
     ratios.sort_by(f64::total_cmp);
@@ -80,13 +50,22 @@ impl OffsetRule {
     pub fn offset<T: Value>(self, groups: [&Draws<T>; 2]) -> f64 {
         match self {
             OffsetRule::None => 1.0,
+            OffsetRule::Typical => {
+                let logs = |gene: usize| {
+                    let [a, b] = groups.map(|draws| draws.median_mu(gene).ln());
+                    (a + b, a - b)
+                };
+                let mut genes: Vec<_> = (0..groups[0].rows(Parameter::LogMu)).into_par_iter().map(logs).collect();
+                genes.sort_by(|a, b| a.0.total_cmp(&b.0));
+                median(&mut genes[genes.len() / 2..].iter().map(|gene| gene.1).collect::<Vec<_>>()).exp()
+            }
             OffsetRule::Sum => content_ratio(groups).median,
             OffsetRule::Median => {
                 let ratio = |genes: &[usize]| quantile(&ratios(groups, genes, median_of_exponentials), 0.5);
                 let all: Vec<usize> = (0..groups[0].rows(Parameter::LogMu)).collect();
                 let rough = ratio(&all);
                 let is_expressed = |&gene: &usize| {
-                    let [a, b] = groups.map(|draws| median(&mut exponentials(draws.row(Parameter::LogMu, gene))));
+                    let [a, b] = groups.map(|draws| draws.median_mu(gene));
                     (a / rough + b) / 2.0 >= 1.0
                 };
                 let expressed: Vec<usize> = all.into_par_iter().filter(is_expressed).collect();

@@ -4,7 +4,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::draws::{ByParameter, Draws, Parameter};
-use super::model::{Centres, TREND_TERMS};
+use super::model::{Centres, Model, TREND_TERMS};
+use super::widening::widening;
 use crate::stats::chain::{Summariser, Summary};
 
 /// Sampling goes on until this share of genes has the target effective sample size for all its parameters.
@@ -73,16 +74,43 @@ impl Posterior {
         (0..parameters[0].len()).map(|gene| parameters.iter().all(|genes| genes.get(gene) != Some(&false))).collect()
     }
 
-    /// Whether a gene's value of this parameter is reported. With regression, the over-dispersion of a gene seen in
-    /// fewer than two cells only repeats the trend.
+    /// The number of genes that have not converged in some parameter.
+    pub fn unconverged(&self) -> usize {
+        self.wholly_converged().iter().filter(|&&converged| !converged).count()
+    }
+
+    /// See [`Draws::is_reported`].
     pub fn is_reported(&self, parameter: Parameter, gene: usize) -> bool {
-        parameter == Parameter::LogMu || !self.draws.has(Parameter::Epsilon) || self.record.cells_detected[gene] >= 2
+        self.draws.is_reported(parameter, self.record.cells_detected[gene])
     }
 
     /// The posterior mean of the trend of `ln delta` at `log_mu`, if the model has one.
     pub fn trend(&self, log_mu: f64) -> Option<f64> {
         let beta: &[Summary; TREND_TERMS] = self.summaries[Parameter::Beta].as_slice().try_into().ok()?;
         Some(self.record.centres.curve(&beta.map(|term| term.mean), log_mu))
+    }
+}
+
+/// What the decision rules need of a fitted group.
+pub struct Fitted<'a, T = f32> {
+    pub draws: &'a Draws<T>,
+    pub cells_detected: &'a [usize],
+    /// For each parameter of the genes, which of them have converged.
+    pub converged: ByParameter<Vec<bool>>,
+    /// For each parameter of the genes, the variance of their evidence over that of their posterior. The published rules
+    /// do not read this.
+    pub widening: ByParameter<Vec<f64>>,
+}
+
+impl<'a> Fitted<'a> {
+    pub fn new(posterior: &'a Posterior, model: &Model) -> Self {
+        let (draws, cells_detected) = (&posterior.draws, &posterior.record.cells_detected);
+        let mut fitted = Fitted { draws, cells_detected, converged: Default::default(), widening: Default::default() };
+        for parameter in Parameter::OF_GENES {
+            fitted.converged[parameter] = posterior.converged(parameter);
+            fitted.widening[parameter] = widening(posterior, model, parameter);
+        }
+        fitted
     }
 }
 

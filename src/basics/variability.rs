@@ -1,13 +1,11 @@
 //! Within one group: where each gene's variance comes from, and which genes are highly or lowly variable.
 
 use rayon::prelude::*;
-use serde::Serialize;
 
-use super::compare::Fitted;
 use super::draws::{Draws, Parameter, Value};
 use super::evidence::{Calibration, Evidence};
-use super::offset::{across_rows, median_of_exponentials};
-use super::vector::exponentials;
+use super::posterior::Fitted;
+use super::vector::{exponentials, median_of_exponentials};
 use crate::stats::sample::{median, quantile};
 
 /// Posterior medians of the shares of a gene's variance. Shot noise is the remainder.
@@ -40,13 +38,11 @@ impl<'a, T: Value> Decomposition<'a, T> {
 
     fn new(draws: &'a Draws<T>, cells: &[usize], batches: &[usize]) -> Self {
         let exposure = |draw: usize| {
-            let at =
-                |parameter: Parameter, cell: usize| draws[parameter].get((cell, draw)).map_or(0.0, |&log| log.into());
-            let logs = cells.iter().map(|&cell| at(Parameter::LogS, cell) + at(Parameter::LogPhi, cell));
+            let logs = cells.iter().map(|&cell| draws.with_content(Parameter::LogS, cell, draw));
             median_of_exponentials(&mut logs.collect::<Vec<_>>())
         };
         let exposure = (0..draws.count()).into_par_iter().map(exposure).collect();
-        Decomposition { draws, exposure, theta: across_rows(draws, Parameter::Theta, batches, median) }
+        Decomposition { draws, exposure, theta: draws.across_rows(Parameter::Theta, batches, median) }
     }
 
     /// The draws of a gene's biological and technical share.
@@ -73,8 +69,7 @@ impl<'a, T: Value> Decomposition<'a, T> {
 }
 
 /// What a variable gene must lie beyond.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cut {
     /// A biological share of the variance.
     Share(f64),
@@ -114,18 +109,20 @@ impl VariableGenes {
         min_cells: usize,
     ) -> Option<Self> {
         let decomposition = matches!(cut, Cut::Share(_)).then(|| Decomposition::overall(group.draws));
-        let has_trend = group.draws.has(Parameter::Epsilon);
-        let (needs, min_cells): (&[Parameter], usize) = match decomposition {
-            Some(_) => (&[Parameter::LogMu, Parameter::LogDelta], min_cells),
-            None if has_trend => (&[Parameter::Epsilon], min_cells.max(2)),
+        let needs: &[Parameter] = match decomposition {
+            Some(_) => &[Parameter::LogMu, Parameter::LogDelta],
+            None if group.draws.has(Parameter::Epsilon) => &[Parameter::Epsilon],
             None => return None,
         };
         let values = |gene: usize| match &decomposition {
             Some(decomposition) => decomposition.share_draws(gene).0,
-            None => group.draws.row(Parameter::Epsilon, gene).iter().map(|&value| value.into()).collect(),
+            None => group.draws.values(Parameter::Epsilon, gene),
         };
         let genes = 0..group.cells_detected.len();
-        let is_seen = |gene: &usize| group.cells_detected[*gene] >= min_cells;
+        let is_seen = |&gene: &usize| {
+            let cells = group.cells_detected[gene];
+            cells >= min_cells && group.draws.is_reported(Parameter::LogDelta, cells)
+        };
         let cut = match cut {
             Cut::Share(cut) | Cut::Epsilon(cut) => cut,
             Cut::EpsilonQuantile(share) => {

@@ -4,6 +4,8 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
+use crate::stats::sample::middle;
+
 /// Runs `work` compiled for the widest vectors of this CPU. Mark the closure `#[inline(always)]`.
 #[multiversion::multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2"))]
 pub fn vectorised<R, F: FnOnce() -> R>(work: F) -> R {
@@ -54,6 +56,12 @@ pub fn exponentials<T: Copy + Into<f64>>(logs: &[T]) -> Vec<f64> {
         },
     );
     values
+}
+
+/// The median of numbers given by their logs.
+pub fn median_of_exponentials(logs: &mut [f64]) -> f64 {
+    let (lower, upper) = middle(logs);
+    (lower.exp() + upper.exp()) / 2.0
 }
 
 #[cfg(test)]

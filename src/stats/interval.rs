@@ -2,6 +2,8 @@
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
+use super::sample::mean_and_variance;
+
 /// A mean with its 95% Student-t interval. What too few values leave undefined is NaN.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct MeanInterval {
@@ -15,8 +17,7 @@ impl MeanInterval {
     pub fn of(values: impl IntoIterator<Item = f64>) -> Self {
         let values: Vec<f64> = values.into_iter().filter(|value| !value.is_nan()).collect();
         let n = values.len() as f64;
-        let mean = values.iter().sum::<f64>() / n;
-        let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (n - 1.0);
+        let (mean, variance) = mean_and_variance(&values);
         let quantile = StudentsT::new(0.0, 1.0, n - 1.0).map_or(f64::NAN, |student| student.inverse_cdf(0.975));
         let reach = quantile * (variance / n).sqrt();
         Self { mean, low: mean - reach, high: mean + reach }

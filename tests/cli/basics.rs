@@ -2,6 +2,7 @@
 
 mod calibration;
 mod command;
+mod fdr;
 mod plates;
 mod reference;
 mod rules;

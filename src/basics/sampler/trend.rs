@@ -9,11 +9,10 @@ use rand_distr::{Gamma, StandardNormal};
 
 use super::counts::{BLOCK, blocks};
 use super::walk::{Random, fill_uniform};
-use crate::basics::model::{Centres, TREND_TERMS};
+use crate::basics::model::{Centres, DEGREES_OF_FREEDOM, TREND_TERMS};
 use crate::basics::vector::{ln, vectorised};
 use crate::stats::sample::dot;
 
-const DEGREES_OF_FREEDOM: f64 = 5.0;
 const PRECISION_SHAPE: f64 = 2.0;
 const PRECISION_RATE: f64 = 2.0;
 

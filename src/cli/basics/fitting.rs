@@ -10,6 +10,7 @@ use scddg::output::basics::Denoised;
 use serde_json::{Value, json};
 
 use super::ercc;
+use crate::cli::usage_error;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Variant {
@@ -79,7 +80,7 @@ pub struct FitOptions {
     #[arg(long, value_name = "N", default_value_t = Sampling::default().chains, value_parser = whole(1, 64), help_heading = "Sampling")]
     chains: usize,
 
-    /// Also write draws.bin, for --from-draws
+    /// Also write draws.bin, from which --from-draws makes other calls without a refit
     #[arg(long)]
     pub save_draws: bool,
 
@@ -100,12 +101,11 @@ fn whole(least: usize, most: usize) -> RangedU64ValueParser<usize> {
 }
 
 impl FitOptions {
-    pub fn check(&self) -> scddg::Result<()> {
+    /// Ends the run if the options contradict each other.
+    pub fn check(&self) {
         if self.prior_var_delta.is_some() && self.model == Variant::Regression {
-            let problem = "--prior-var-delta needs --model 2016: the regression model learns that prior from the genes";
-            return Err(scddg::Error::Mismatch(problem.to_owned()));
+            usage_error("--prior-var-delta needs --model 2016: the regression model learns that prior from the genes");
         }
-        Ok(())
     }
 
     pub fn model(&self) -> Model {

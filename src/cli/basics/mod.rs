@@ -5,12 +5,12 @@ mod fitting;
 mod progress;
 mod questions;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::Result;
 use scddg::Error;
-use scddg::basics::{BasicsError, Design, Findings, Fits, Study, fit_groups};
+use scddg::basics::{BasicsError, Design, Findings, Fits, Questions, Study, fit_groups};
 use scddg::counts::{Genes, Source, Strata, Survey};
 use scddg::output::basics::{Results, is_saved_draws, read_draws, write_denoised, write_draws};
 use scddg::output::selection::Origin;
@@ -42,7 +42,7 @@ pub struct Args {
     #[arg(long, short, value_name = "DIR")]
     output: PathBuf,
 
-    /// Decide again from the draws.bin of an earlier run, in place of INPUT
+    /// Make new calls from the draws.bin of an earlier run, in place of INPUT
     #[arg(long, value_name = "FILE", conflicts_with_all = ["inputs", "FitOptions", "DesignOptions", "DataOptions"])]
     from_draws: Option<PathBuf>,
 
@@ -66,59 +66,85 @@ Examples:
   ddg basics --from-draws results/draws.bin --min-fold 2 --contrast serum 2i -o stricter
   ddg basics data.h5ad --where cell_type=B -o b_cells";
 
+/// A run up to the point where its draws are at hand.
+struct Run {
+    fits: Fits,
+    questions: Questions,
+    provenance: Provenance,
+    origin: Origin,
+    folder: RunFolder,
+}
+
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let started = Instant::now();
-        let (fits, questions, provenance, staging, origin) = match &self.from_draws {
-            Some(path) => {
-                let fits = read_draws(path)?;
-                let names: Vec<&str> = fits.groups.iter().map(|group| group.record.name.as_str()).collect();
-                let questions = self.questions.resolve(&names, &genes(&fits.labels), &fits.model, context)?;
-                let mut provenance = Provenance::default();
-                provenance.parameters.insert("from_draws".to_owned(), json!(path.display().to_string()));
-                provenance.files.extend([path].into_iter().chain(&self.questions.test_genes).cloned());
-                let mut staging = RunFolder::open(&self.output, "basics", &provenance.files)?;
-                staging.keep(|name| name == DRAWS_FILE || name.extension() == Some("gz".as_ref()));
-                let facts = vec![("Saved draws".to_owned(), path.display().to_string())];
-                let origin =
-                    Origin { name: "Saved draws".to_owned(), facts, parameters: provenance.parameters.clone() };
-                (fits, questions, provenance, staging, origin)
-            }
-            None => {
-                let (study, provenance) = context.console.watching(&self.data.meter, || self.read_study())?;
-                provenance.tell(&context.console);
-                // Whatever can be refused is refused before the long wait.
-                let names: Vec<&str> = study.groups.iter().map(|group| group.name.as_str()).collect();
-                let questions = self.questions.resolve(&names, &genes(&study.labels), &self.fit.model(), context)?;
-                let staging = RunFolder::open(&self.output, "basics", &provenance.files)?;
-                let origin = provenance.origin();
-                (self.fit_study(study, &staging, context)?, questions, provenance, staging, origin)
-            }
+        self.fit.check();
+        let Run { fits, questions, provenance, origin, folder } = match &self.from_draws {
+            Some(path) => self.reload(path, context)?,
+            None => self.sample(context)?,
         };
         let findings = Findings::new(&fits, &questions)?;
         let results = Results { fits: &fits, questions: &questions, findings: &findings };
         let mut summary = results.summary();
-        results.write(&staging, &origin)?;
+        results.write(&folder, &origin)?;
         summary["seconds"] = json!(started.elapsed().as_millis() as f64 / 1000.0);
-        staging.finish(provenance.summary("basics", summary))?;
+        folder.finish(provenance.summary("basics", summary))?;
 
-        let model = format!("Fitted the {}.", results.variant());
-        results
-            .filtered()
-            .into_iter()
-            .chain([model])
-            .chain(results.sentences())
-            .for_each(|line| context.console.say(line));
+        results.sentences().iter().for_each(|line| context.console.say(line));
         results.warnings().iter().for_each(|warning| context.console.warn(warning));
         context.console.say(format_args!("Wrote {}.", self.output.display()));
         Ok(())
+    }
+
+    /// Draws may be hours of work, so only new draws replace them. Nor may they stay beside another fit's tables.
+    fn protect_draws(&self) -> scddg::Result<()> {
+        let earlier = self.output.join(DRAWS_FILE);
+        if self.fit.save_draws || !is_saved_draws(&earlier) {
+            return Ok(());
+        }
+        let replace = if self.from_draws.is_none() { ", give --save-draws to replace them," } else { "" };
+        let problem =
+            format!("these draws of an earlier fit would be lost. Choose another output{replace} or remove the file");
+        Err(Error::file(&earlier, problem))
+    }
+
+    fn reload(&self, path: &Path, context: &Context) -> scddg::Result<Run> {
+        let is_in_place = path.canonicalize().ok() == self.output.join(DRAWS_FILE).canonicalize().ok();
+        if !is_in_place {
+            self.protect_draws()?;
+        }
+        let fits = read_draws(path)?;
+        self.questions.check(&fits.model);
+        let names: Vec<&str> = fits.groups.iter().map(|group| group.record.name.as_str()).collect();
+        let questions = self.questions.resolve(&names, &genes(&fits.labels), &fits.model, context)?;
+        let mut provenance = Provenance::default();
+        provenance.parameters.insert("from_draws".to_owned(), json!(path.display().to_string()));
+        provenance.files.extend([path.to_owned()].into_iter().chain(self.questions.test_genes.clone()));
+        let mut folder = RunFolder::open(&self.output, "basics", &provenance.files)?;
+        // The denoised tables there come from the same fit, and cannot be made again from its draws.
+        folder.keep(|name| is_in_place && (name == DRAWS_FILE || name.extension() == Some("gz".as_ref())));
+        let facts = vec![("Saved draws".to_owned(), path.display().to_string())];
+        let origin = Origin { name: "Saved draws".to_owned(), facts, parameters: provenance.parameters.clone() };
+        Ok(Run { fits, questions, provenance, origin, folder })
+    }
+
+    /// Whatever can be refused is refused before the long wait.
+    fn sample(&self, context: &Context) -> scddg::Result<Run> {
+        self.questions.check(&self.fit.model());
+        self.protect_draws()?;
+        let (study, provenance) = context.console.watching(&self.data.meter, || self.read_study())?;
+        provenance.tell(&context.console);
+        let names: Vec<&str> = study.groups.iter().map(|group| group.name.as_str()).collect();
+        let questions = self.questions.resolve(&names, &genes(&study.labels), &self.fit.model(), context)?;
+        let folder = RunFolder::open(&self.output, "basics", &provenance.files)?;
+        let fits = self.fit_study(study, &folder, context)?;
+        Ok(Run { fits, questions, origin: provenance.origin(), provenance, folder })
     }
 
     fn read_study(&self) -> scddg::Result<(Study, Provenance)> {
         if let Some(path) = self.inputs.iter().find(|path| is_saved_draws(path)) {
             return Err(Error::file(path, "it holds saved draws, not counts. Give it with --from-draws"));
         }
-        self.fit.check()?;
         let mut dataset = self.data.open(&self.inputs)?;
         // A misspelt column is found before the counts are read.
         self.design.design(&dataset, None)?;

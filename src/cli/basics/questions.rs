@@ -9,14 +9,18 @@ use scddg::input::GeneList;
 use scddg::{Error, Result};
 
 use super::fitting::between;
-use crate::cli::Context;
 use crate::cli::options::probability;
+use crate::cli::{Context, usage_error};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum RuleSet {
-    /// The R package's: offset by medians, 1.5-fold, a threshold of at least 2/3, ESS above 100
+    /// Shrink changes by a prior learnt from all genes, which holds the false discovery rate to --fdr
+    Learnt,
+    /// The R package's calls, less those that shuffled labels would give too
+    Screened,
+    /// As the R package; up to 5% of genes are called even if nothing differs
     Package,
-    /// The 2016 paper's: offset by sums, 0.4 in natural log, no floor on the threshold
+    /// As the 2016 paper: like package, but with the offset by sums and a least change of 0.4 in natural log
     Paper,
 }
 
@@ -30,9 +34,9 @@ pub struct QuestionOptions {
     #[arg(long, value_name = "GROUP", conflicts_with = "contrast", help_heading = "Calls")]
     reference: Option<String>,
 
-    /// The decision rules; the options below change single ones
-    #[arg(long, value_enum, default_value = "package", help_heading = "Calls")]
-    rules: RuleSet,
+    /// The decision rules; the options below change single ones [default: learnt, or screened with --model 2016]
+    #[arg(long, value_enum, help_heading = "Calls")]
+    rules: Option<RuleSet>,
 
     /// The least fold change of interest, in all three tests; 1 tests for any change [default: 1.5]
     #[arg(long, value_name = "FOLD", value_parser = between(1.0, 1e6), help_heading = "Calls")]
@@ -42,17 +46,13 @@ pub struct QuestionOptions {
     #[arg(long, value_name = "FOLD", value_parser = between(1.0, 1e6), help_heading = "Calls")]
     min_fold_disp: Option<f64>,
 
-    /// The expected false discovery rate of each comparison
+    /// False discovery rate of each test
     #[arg(long, alias = "efdr", value_name = "Q", default_value_t = 0.05, value_parser = probability, help_heading = "Calls")]
     fdr: f64,
 
     /// Call the changes more probable than this, in place of calibrating by --fdr
     #[arg(long, value_name = "P", conflicts_with = "fdr", value_parser = between(0.5, 1.0), help_heading = "Calls")]
     min_prob: Option<f64>,
-
-    /// Keep the calls that shuffled labels would give too, as the R package does
-    #[arg(long, help_heading = "Calls")]
-    no_chance_check: bool,
 
     /// How the groups' overall difference in expression is removed [default: by --rules]
     #[arg(long, value_enum, help_heading = "Calls")]
@@ -78,7 +78,7 @@ pub struct QuestionOptions {
     #[arg(long, value_name = "CUT", allow_negative_numbers = true, value_parser = between(-100.0, 100.0), help_heading = "Variable genes")]
     lvg: Option<f64>,
 
-    /// The expected false discovery rate of each list of variable genes
+    /// False discovery rate of each list of variable genes
     #[arg(long, value_name = "Q", default_value_t = 0.1, value_parser = probability, help_heading = "Variable genes")]
     variable_fdr: f64,
 }
@@ -94,7 +94,21 @@ enum Scale {
 }
 
 impl QuestionOptions {
-    /// Checks the options against the groups, genes and model of a fit.
+    /// Ends the run if the options contradict each other or the model.
+    pub fn check(&self, model: &Model) {
+        let (scale, cuts) = self.cuts(model);
+        if let Some([name, _]) = self.contrast.as_chunks().0.iter().find(|[first, second]| first == second) {
+            usage_error(format_args!("--contrast names {} twice. Give two different groups", quoted(name)));
+        } else if self.rules == Some(RuleSet::Learnt) && !model.regression {
+            usage_error("--rules learnt needs the regression model. Leave out --model 2016, or use --rules screened");
+        } else if scale != Scale::Share && !model.regression {
+            usage_error("the 2016 model has no residual over-dispersion. Use --variable-by share");
+        } else if scale != Scale::Epsilon && !cuts.iter().all(|cut| (0.0..=1.0).contains(cut)) {
+            usage_error("--hvg and --lvg must lie between 0 and 1, unless with --variable-by epsilon");
+        }
+    }
+
+    /// Finds the groups and genes that the options name among those of a fit.
     pub fn resolve(&self, groups: &[&str], genes: &Genes, model: &Model, context: &Context) -> Result<Questions> {
         let mut wanted = None;
         if let Some(path) = &self.test_genes {
@@ -103,31 +117,40 @@ impl QuestionOptions {
             let marks = wanted.insert(vec![false; genes.len()]);
             list.genes.iter().for_each(|&gene| marks[gene as usize] = true);
         }
-        let [highly_variable, lowly_variable] = self.cuts(model)?;
+        let (rules, (scale, cuts)) = (self.rule_set(model), self.cuts(model));
+        let [highly_variable, lowly_variable] = cuts.map(match scale {
+            Scale::Quantile => Cut::EpsilonQuantile,
+            Scale::Epsilon => Cut::Epsilon,
+            Scale::Share => Cut::Share,
+        });
         Ok(Questions {
-            rules: self.rules(),
+            rules: self.adjusted(rules),
             contrasts: self.contrasts(groups)?,
             wanted,
             highly_variable,
             lowly_variable,
-            variable_evidence: self.evidence(self.variable_fdr),
+            variable_evidence: rules.evidence.aiming_at(self.variable_fdr),
         })
     }
 
-    fn evidence(&self, target: f64) -> Evidence {
-        if self.rules == RuleSet::Paper { Evidence::paper(target) } else { Evidence::package(target) }
+    fn rule_set(&self, model: &Model) -> Rules {
+        match self.rules {
+            None if model.regression => Rules::LEARNT,
+            Some(RuleSet::Learnt) => Rules::LEARNT,
+            None | Some(RuleSet::Screened) => Rules::SCREENED,
+            Some(RuleSet::Package) => Rules::PACKAGE,
+            Some(RuleSet::Paper) => Rules::PAPER,
+        }
     }
 
-    fn rules(&self) -> Rules {
-        let base = if self.rules == RuleSet::Paper { Rules::PAPER } else { Rules::PACKAGE };
+    fn adjusted(&self, base: Rules) -> Rules {
         let mean = self.min_fold.map_or(base.min_log2fc[0], f64::log2);
         let variability = self.min_fold_disp.map_or(mean, f64::log2);
         Rules {
             offset: self.offset.unwrap_or(base.offset),
             min_log2fc: [mean, variability, variability],
-            evidence: self.min_prob.map_or(self.evidence(self.fdr), Evidence::Fixed),
+            evidence: self.min_prob.map_or(base.evidence.aiming_at(self.fdr), Evidence::Fixed),
             min_cells: self.min_cells,
-            chance_check: !self.no_chance_check,
             ..base
         }
     }
@@ -146,30 +169,17 @@ impl QuestionOptions {
         if self.contrast.is_empty() {
             return Ok(all.flat_map(|first| (first + 1..groups.len()).map(move |second| [first, second])).collect());
         }
-        let pair = |[first, second]: &[String; 2]| match first == second {
-            true => {
-                Err(Error::Mismatch(format!("--contrast names {} twice. Give two different groups", quoted(first))))
-            }
-            false => Ok([find(first)?, find(second)?]),
-        };
-        self.contrast.as_chunks().0.iter().map(pair).collect()
+        self.contrast.as_chunks().0.iter().map(|[first, second]| Ok([find(first)?, find(second)?])).collect()
     }
 
-    fn cuts(&self, model: &Model) -> Result<[Cut; 2]> {
+    /// The scale, and on it the cuts for highly and for lowly variable genes.
+    fn cuts(&self, model: &Model) -> (Scale, [f64; 2]) {
         let scale = self.variable_by.unwrap_or(if model.regression { Scale::Quantile } else { Scale::Share });
-        let (cut, high, low): (fn(f64) -> Cut, _, _) = match scale {
-            Scale::Quantile => (Cut::EpsilonQuantile, 0.9, 0.1),
-            Scale::Epsilon => (Cut::Epsilon, 1.5_f64.ln(), -1.5_f64.ln()),
-            Scale::Share => (Cut::Share, 0.4, 0.2),
+        let (high, low) = match scale {
+            Scale::Quantile => (0.9, 0.1),
+            Scale::Epsilon => (1.5_f64.ln(), -1.5_f64.ln()),
+            Scale::Share => (0.4, 0.2),
         };
-        let cuts = [self.hvg.unwrap_or(high), self.lvg.unwrap_or(low)];
-        let problem = if scale != Scale::Share && !model.regression {
-            "the 2016 model has no residual over-dispersion. Use --variable-by share"
-        } else if scale != Scale::Epsilon && !cuts.iter().all(|cut| (0.0..=1.0).contains(cut)) {
-            "--hvg and --lvg must lie between 0 and 1, unless with --variable-by epsilon"
-        } else {
-            return Ok(cuts.map(cut));
-        };
-        Err(Error::Mismatch(problem.to_owned()))
+        (scale, [self.hvg.unwrap_or(high), self.lvg.unwrap_or(low)])
     }
 }

@@ -2,6 +2,7 @@
 
 mod denoised;
 mod figures;
+mod messages;
 mod page;
 mod saved;
 mod summary;
@@ -41,7 +42,7 @@ impl Results<'_> {
 }
 
 /// Where each group's own files go.
-pub fn group_folders(fits: &Fits) -> Vec<PathBuf> {
+fn group_folders(fits: &Fits) -> Vec<PathBuf> {
     let names = folder_names(fits.groups.iter().map(|group| group.record.name.as_str()));
     names.into_iter().map(|name| if fits.is_grouped() { name.into() } else { PathBuf::new() }).collect()
 }

@@ -2,9 +2,10 @@
 
 use super::{Results, figures, test_names};
 use crate::basics::{Call, LARGEST_R_HAT, Parameter, SHARE_AT_TARGET};
-use crate::output::report::format::{count, number, percent};
+use crate::output::report::format::{number, percent};
 use crate::output::report::{Column, Report, Table};
-use crate::output::selection::Origin;
+use crate::output::selection::{Origin, as_options};
+use crate::wording::{count, counted};
 
 /// More groups or comparisons than this get no plots, so that the page stays small.
 const MOST_PLOTTED: usize = 6;
@@ -16,14 +17,14 @@ impl Results<'_> {
             .headline(count(self.fits.labels.gene_ids.len()), format!("genes fitted in {} cells", count(self.cells())));
         if let [(_, comparison)] = &self.findings.comparisons[..] {
             for test in &comparison.tests {
-                report.headline(count(test.called()), format!("change in {}", test_names(test.parameter).1));
+                report.headline(count(test.called()), format!("with a change in {}", test_names(test.parameter).1));
             }
         } else if let [within] = &self.findings.within[..] {
             report.headline(count(within.highly_variable.called.len()), "highly variable");
             report.headline(count(within.lowly_variable.called.len()), "lowly variable");
         } else {
             report.headline(count(self.fits.groups.len()), "groups");
-            report.headline(count(self.findings.comparisons.len()), "comparisons");
+            report.headline(count(self.findings.comparisons.len()), "pairs compared");
         }
         self.warnings().into_iter().for_each(|warning| report.warning(warning));
         if self.findings.comparisons.len().max(self.fits.groups.len()) > MOST_PLOTTED {
@@ -37,8 +38,9 @@ impl Results<'_> {
         report.heading("Genes");
         report.table(if self.findings.comparisons.is_empty() { self.variable_genes() } else { self.changed_genes() });
         report.heading("How this was made");
-        report.facts("Data", origin.facts.iter().cloned());
-        self.add_settings(&mut report);
+        let filtered = self.filtered().map(|what| ("Not fitted".to_owned(), what));
+        report.facts("Data", origin.facts.iter().cloned().chain(filtered));
+        report.facts("Parameters", as_options(&self.parameters()).chain(as_options(&origin.parameters)));
         report
     }
 
@@ -55,9 +57,8 @@ impl Results<'_> {
                 number(comparison.offset)
             ));
             if comparison.withheld() > 0 {
-                report.text(format!(
-"{} calls pass the EFDR threshold but are withheld, because two samples of one population would give too \
-                     many like them.", count(comparison.withheld())));
+                let calls = counted(comparison.withheld(), "call");
+                report.text(format!("Withheld {calls} of a kind that two samples of one population would give too."));
             }
             for test in &comparison.tests {
                 report.figure(figures::fold_changes(self.fits, *pair, comparison, test));
@@ -76,7 +77,7 @@ impl Results<'_> {
     fn add_convergence(&self, report: &mut Report) {
         report.heading("Convergence");
         let rows = self.fits.groups.iter().map(|group| {
-            let converged = group.wholly_converged().iter().filter(|&&converged| converged).count();
+            let converged = self.fits.labels.gene_ids.len() - group.unconverged();
             let figures = [group.record.batches.len(), group.record.sweeps, group.ess_reached() as usize, converged];
             [group.record.name.clone()].into_iter().chain(figures.map(count)).collect()
         });
@@ -133,20 +134,5 @@ impl Results<'_> {
         });
         let headings = ["Mean", "Over-dispersion", "Biological share", "Probability"].map(Column::number);
         Table::new("Highly variable genes", [Column::text("Gene")].into_iter().chain(headings), rows)
-    }
-
-    fn add_settings(&self, report: &mut Report) {
-        let (sampling, rules) = (self.fits.sampling, self.questions.rules);
-        let folds = rules.min_log2fc.map(|log2fc| number(log2fc.exp2()));
-        let facts = [
-            ("Model", self.variant()),
-            ("Chains per group", count(sampling.chains)),
-            ("Warm-up sweeps", count(sampling.warm_up)),
-            ("Target ESS", number(sampling.target_ess)),
-            ("Seed", sampling.seed.to_string()),
-            ("Least fold change: mean, over-dispersion, residual", folds.join(", ")),
-            ("Filters", self.filtered().unwrap_or_else(|| "Nothing was filtered out.".to_owned())),
-        ];
-        report.facts("Settings", facts);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use ndarray::Array2;
@@ -162,8 +162,11 @@ fn read_u32(file: &mut impl Read) -> io::Result<u32> {
 
 fn checksum_matches(file: &mut BufReader<File>, size: u64) -> io::Result<bool> {
     file.rewind()?;
-    let mut body = flate2::CrcReader::new(file.take(size - CHECKSUM_BYTES));
-    io::copy(&mut body, &mut io::sink())?;
-    let found = body.crc().sum();
-    Ok(found == read_u32(file)?)
+    let (mut body, mut checksum) = (file.take(size - CHECKSUM_BYTES), crc32fast::Hasher::new());
+    while let bytes @ [_, ..] = body.fill_buf()? {
+        checksum.update(bytes);
+        let length = bytes.len();
+        body.consume(length);
+    }
+    Ok(checksum.finalize() == read_u32(file)?)
 }

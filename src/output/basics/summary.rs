@@ -1,27 +1,16 @@
-//! A run in figures and sentences: for `summary.json`, the terminal and the top of the report.
+//! A run in figures, for `summary.json`.
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{Results, group_folders, test_names};
-use crate::basics::{Calibration, Call, Comparison, Parameter, SHARE_AT_TARGET, VariableGenes};
-use crate::error::listed;
-use crate::output::report::format::{count, number, percent};
+use crate::basics::{Comparison, Cut, Evidence, Parameter, VariableGenes};
 use crate::stats::sample::{median, range};
 
 impl Results<'_> {
     pub(super) fn cells(&self) -> usize {
         self.fits.labels.barcodes.iter().map(Vec::len).sum()
-    }
-
-    /// The variant of the model, in a few words.
-    pub fn variant(&self) -> String {
-        let model = if self.fits.model.regression { "regression model" } else { "2016 model" };
-        match self.fits.labels.spikes {
-            0 => format!("{model} without spike-ins"),
-            spikes => format!("{model} with {} spike-ins", count(spikes)),
-        }
     }
 
     /// The contents of `summary.json` that do not depend on how the counts were read.
@@ -31,16 +20,53 @@ impl Results<'_> {
             self.findings.comparisons.iter().map(|(pair, comparison)| self.comparison_summary(*pair, comparison));
         json!({
             "method": "basics",
-            "parameters": { "model": fits.model, "sampling": fits.sampling, "filters": labels.filters, "decisions": self.questions },
+            "parameters": self.parameters(),
             "n_cells": self.cells(),
             "n_genes": labels.gene_ids.len(),
             "n_spikes": labels.spikes,
             "converged": fits.groups.iter().all(|group| group.reached_target()),
             "groups": (0..fits.groups.len()).map(|group| self.group_summary(group)).collect::<Value>(),
             "comparisons": comparisons.collect::<Value>(),
-            "warnings": self.warnings(),
+            "notes": self.warnings(),
             "dropped": labels.left_out,
         })
+    }
+
+    /// The settings that were used, under the names of their options.
+    pub(super) fn parameters(&self) -> Map<String, Value> {
+        let (model, sampling, filters) = (self.fits.model, self.fits.sampling, self.fits.labels.filters);
+        let (questions, rules) = (self.questions, self.questions.rules);
+        // The way through log2 and back leaves an error in the last digit.
+        let fold = |test: usize| (rules.min_log2fc[test].exp2() * 1e9).round() / 1e9;
+        let [(scale, high), (_, low)] = [questions.highly_variable, questions.lowly_variable].map(|cut| match cut {
+            Cut::Share(cut) => ("share", cut),
+            Cut::Epsilon(cut) => ("epsilon", cut),
+            Cut::EpsilonQuantile(cut) => ("quantile", cut),
+        });
+        let parameters = json!({
+            "model": if model.regression { "regression" } else { "2016" },
+            "prior_var_mu": model.mu_variance,
+            "prior_var_delta": (!model.regression).then_some(model.delta_variance),
+            "min_gene_umis": filters.min_gene_umis,
+            "min_gene_share": filters.min_gene_share,
+            "ess": sampling.target_ess,
+            "max_sweeps": sampling.max_sweeps,
+            "warm_up": sampling.warm_up,
+            "chains": sampling.chains,
+            "seed": sampling.seed,
+            "rules": rules.name,
+            "offset": rules.offset,
+            "min_fold": fold(0),
+            "min_fold_disp": fold(1),
+            "fdr": rules.evidence.target(),
+            "min_prob": if let Evidence::Fixed(probability) = rules.evidence { Some(probability) } else { None },
+            "min_cells": rules.min_cells,
+            "variable_by": scale,
+            "hvg": high,
+            "lvg": low,
+            "variable_fdr": questions.variable_evidence.target(),
+        });
+        parameters.as_object().cloned().unwrap_or_default()
     }
 
     fn group_summary(&self, index: usize) -> Value {
@@ -53,17 +79,17 @@ impl Results<'_> {
                 json!({ "ess_min": range(sizes.clone()).0, "ess_median": median(&mut sizes), "rhat_max": r_hat }),
             )
         });
-        let variable = |genes: &VariableGenes| json!({ "called": genes.called.len(), "cut": genes.cut, "threshold": genes.calibration.chosen });
+        let variable = |genes: &VariableGenes| json!({ "n_called": genes.called.len(), "cut": genes.cut, "threshold": genes.calibration.chosen });
         json!({
             "name": group.record.name,
             "folder": group_folders(self.fits)[index],
             "n_cells": group.record.batches.len(),
             "batches": group.record.batch_names,
-            "sweeps_per_chain": group.record.sweeps,
-            "draws": group.draws.count(),
+            "n_sweeps_per_chain": group.record.sweeps,
+            "n_draws": group.draws.count(),
             "converged": group.reached_target(),
             "ess_reached": group.ess_reached(),
-            "genes_not_converged": group.wholly_converged().iter().filter(|&&converged| !converged).count(),
+            "n_not_converged": group.unconverged(),
             "diagnostics": diagnostics.collect::<Value>(),
             "highly_variable": variable(&within.highly_variable),
             "lowly_variable": variable(&within.lowly_variable),
@@ -76,111 +102,8 @@ impl Results<'_> {
         for test in &comparison.tests {
             let mut calls: BTreeMap<String, usize> = BTreeMap::new();
             test.changes.iter().for_each(|change| *calls.entry(change.call.label(names)).or_default() += 1);
-            summary[test_names(test.parameter).0] =
-                json!({ "min_log2fc": test.min_log2fc, "threshold": test.calibration.chosen, "calls": calls });
+            summary[test_names(test.parameter).0] = json!({ "min_log2fc": test.min_log2fc, "n_called": test.called(), "threshold": test.calibration.chosen, "calls": calls });
         }
         summary
-    }
-
-    /// What the filters left out, if anything.
-    pub fn filtered(&self) -> Option<String> {
-        let (left_out, filters) = (&self.fits.labels.left_out, self.fits.labels.filters);
-        let rare = format!(
-            "genes with under {} UMIs or seen in under {} (or two) of every group's cells",
-            count(filters.min_gene_umis),
-            percent(filters.min_gene_share)
-        );
-        let parts = [
-            (left_out.genes_under_filters, rare.as_str()),
-            (left_out.unused_spikes, "ERCC rows whose molecules were not given"),
-            (left_out.cells_without_group, "cells without a group"),
-            (left_out.cells_without_counts, "cells without counts"),
-            (left_out.cells_without_spikes, "cells without spike-in counts"),
-        ];
-        let parts: Vec<String> =
-            parts.iter().filter(|part| part.0 > 0).map(|(n, what)| format!("{} {what}", count(*n))).collect();
-        (!parts.is_empty()).then(|| format!("Filtered out {}.", parts.join("; ")))
-    }
-
-    /// A sentence on each group and on each comparison.
-    pub fn sentences(&self) -> Vec<String> {
-        let groups = self.fits.groups.iter().zip(&self.findings.within).map(|(group, within)| {
-            format!(
-                "{}: {} cells; ESS {} for {:.0}% of {} genes; {} highly and {} lowly variable.",
-                group.record.name,
-                count(group.record.batches.len()),
-                count(group.ess_reached() as u64),
-                100.0 * SHARE_AT_TARGET,
-                count(self.fits.labels.gene_ids.len()),
-                count(within.highly_variable.called.len()),
-                count(within.lowly_variable.called.len()),
-            )
-        });
-        let comparisons = self.findings.comparisons.iter().map(|(pair, comparison)| {
-            let [first, second] = self.fits.names(*pair);
-            let tests = comparison.tests.iter().map(|test| {
-                let [up, down] = [0, 1].map(|group| count(test.count(Call::Up(group))));
-                format!("{} {up} and {down}", test_names(test.parameter).1)
-            });
-            let withheld = match comparison.withheld() {
-                0 => String::new(),
-                calls => format!(" Withheld as likely chance: {}.", count(calls)),
-            };
-            format!("Genes higher in {first} and in {second}: {}.{withheld}", tests.collect::<Vec<_>>().join("; "))
-        });
-        groups.chain(comparisons).collect()
-    }
-
-    /// What the user must know before trusting the calls.
-    pub fn warnings(&self) -> Vec<String> {
-        let (fits, mut warnings) = (self.fits, Vec::new());
-        let small = &fits.labels.left_out.small_groups;
-        if !small.is_empty() {
-            let groups = listed(small.iter().map(|(name, cells)| format!("{name} ({cells})")), 8);
-            warnings.push(format!("These groups have too few cells and were not fitted: {groups}."));
-        }
-        for group in fits.groups.iter().filter(|group| !group.reached_target()) {
-            warnings.push(format!(
-                "{} has not converged: it reached an ESS of {}, not {}, at the cap of {} sweeps. {} genes are not called \
-                 for that reason. Raise --max-sweeps.",
-                group.record.name,
-                count(group.ess_reached() as u64),
-                count(group.record.target_ess as u64),
-                count(fits.sampling.max_sweeps),
-                count(group.wholly_converged().iter().filter(|&&converged| !converged).count()),
-            ));
-        }
-        if fits.labels.spikes == 0 && fits.groups.iter().any(|group| group.record.batch_names.len() == 1) {
-            warnings.push(
-                "Without spike-ins, technical noise is meant to be learnt from two or more batches of each group \
-                 (--batch-by). With one, read theta and the variance shares with caution."
-                    .to_owned(),
-            );
-        }
-        let mut misses = Vec::new();
-        let mut check = |what: String, calibration: &Calibration, calls: usize| {
-            if let Some(efdr) = calibration.chosen.efdr.filter(|_| calls > 0 && calibration.exceeds_target()) {
-                misses.push(format!("{what} ({} for {} genes)", number(efdr), count(calls)));
-            }
-        };
-        for (pair, comparison) in &self.findings.comparisons {
-            for test in &comparison.tests {
-                let what = format!("{} of {}", test_names(test.parameter).1, fits.names(*pair).join(" against "));
-                check(what, &test.calibration, test.called());
-            }
-        }
-        for (group, within) in fits.groups.iter().zip(&self.findings.within) {
-            for (tail, genes) in [("highly", &within.highly_variable), ("lowly", &within.lowly_variable)] {
-                check(
-                    format!("{tail} variable genes of {}", group.record.name),
-                    &genes.calibration,
-                    genes.called.len(),
-                );
-            }
-        }
-        if !misses.is_empty() {
-            warnings.push(format!("The nearest attainable EFDR is well above its target for: {}.", listed(misses, 6)));
-        }
-        warnings
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::plates::{INPUT, MOLECULES, Plates};
+use super::plates::{Changes, Experiment, INPUT, MOLECULES, Plates};
 use super::table::Tsv;
 use crate::support::Sandbox;
 
@@ -18,20 +18,11 @@ fn tests_called(comparison: &Tsv) -> usize {
 }
 
 #[test]
-fn known_changes_are_found_at_about_the_target_fdr() {
-    let plates = Plates::draw(700, 160, 1);
-    let sandbox = plates.write();
+fn spike_ins_give_the_relative_mrna_content() {
+    let sandbox =
+        Plates::of(Experiment { genes: 100, cells: [80, 80], molecules: 150.0, changes: Changes::None }, 1).write();
     for variant in ["--spikes spikes.tsv", ""] {
-        sandbox.ok(&format!("basics {INPUT} {variant} --fdr 0.1 --ess 400 --warm-up 200 -o out"));
-        let comparison = table(&sandbox, "out/comparison.tsv");
-        for (test, kind) in [("mean", 0), ("disp", 1), ("resid", 1)] {
-            let (called, calls) =
-                (comparison.called(&format!("{test}_call")), comparison.text(&format!("{test}_call")));
-            let toward = |gene: usize| plates.changes[gene][kind] * if calls[gene] == "A+" { 1.0 } else { -1.0 };
-            let wrong = called.iter().filter(|&&gene| toward(gene) <= 1.5_f64.log2()).count();
-            let rate = wrong as f64 / called.len() as f64;
-            assert!(called.len() > 100 && (0.03..0.2).contains(&rate), "{variant} {test}: {wrong} of {}", called.len());
-        }
+        sandbox.ok(&format!("basics {INPUT} {variant} {QUICK} -o out"));
         let summary = sandbox.json("out/summary.json");
         assert_eq!(summary["converged"], true);
         let content = summary["comparisons"][0]["content_ratio"]["median"].as_f64();
@@ -52,6 +43,19 @@ fn shuffled_labels_give_next_to_no_calls() {
         let calls = tests_called(&table(&sandbox, "out/comparison.tsv"));
         assert!(calls <= 4, "{variant}: {calls} calls");
     }
+}
+
+#[test]
+fn a_rare_gene_that_one_group_lacks_is_called_among_unchanged_ones() {
+    let mut plates =
+        Plates::of(Experiment { genes: 300, cells: [60, 60], molecules: 40.0, changes: Changes::None }, 13);
+    // Sixty counts against none, one and two. At 1.6 times the mRNA, a binomial test gives each a p under 1e-9.
+    for (cell, row) in plates.counts.values.iter_mut().enumerate() {
+        (0..3).for_each(|gene| row[gene] = u32::from(cell % 2 == 0 || cell / 2 < gene));
+    }
+    let sandbox = plates.write();
+    sandbox.ok(&format!("basics {INPUT} --ess 400 --warm-up 200 -o out"));
+    assert_eq!(table(&sandbox, "out/comparison.tsv").called("mean_call"), [0, 1, 2]);
 }
 
 #[test]
@@ -93,7 +97,7 @@ fn nothing_is_called_from_chains_that_have_not_converged() {
     let (_, messages) = sandbox.ok(&format!("basics {INPUT} --max-sweeps 100 -o out"));
     assert!(messages.contains("A has not converged") && sandbox.read("out/report.html").contains("has not converged"));
     let comparison = table(&sandbox, "out/comparison.tsv");
-    assert!(comparison.numbers("mean_prob").contains(&1.0));
+    assert!(comparison.numbers("mean_prob").iter().any(|&probability| probability > 0.999));
     assert!(
         ["mean_call", "disp_call", "resid_call"]
             .iter()
@@ -148,10 +152,10 @@ fn filters_and_exclusions_are_reported() {
     let options = "--spikes spikes.tsv --min-cells 4 --test-genes wanted.txt --exclude g39";
     let (_, messages) = sandbox.ok(&format!("basics {INPUT} {QUICK} {options} -o out"));
     for part in [
-        "1 genes with under 10 UMIs",
-        "1 cells without a group",
-        "1 cells without counts",
-        "1 cells without spike-in",
+        "1 gene with under 10 UMIs",
+        "1 cell without a group",
+        "1 cell without counts",
+        "1 cell without spike-in",
         "tiny (3)",
     ] {
         assert!(messages.contains(part), "{part} is not in: {messages}");
@@ -220,28 +224,32 @@ fn what_cannot_be_fitted_is_refused_before_sampling() {
     sandbox.write("absurd.tsv", "id\tmolecules\nERCC-00001\t1e12\n");
     for (options, message) in [
         ("--cells few.txt", "3 usable cells"),
-        ("--min-gene-umis 1000000", "relax the gene filters"),
+        ("--min-gene-umis 1000000", "Lower --min-gene-umis"),
         ("--spikes absurd.tsv", "plausible capture rate"),
         ("--cell-metadata cells.tsv --group-by group --contrast A C", "\"C\" is not a group"),
         ("--cell-metadata cells.tsv --group-by grop", "no column"),
-        ("--model 2016 --variable-by epsilon", "no residual over-dispersion"),
-        ("--prior-var-delta 2", "needs --model 2016"),
         ("--include ERCC-*", "only spike-ins"),
-        ("--hvg 90", "between 0 and 1"),
     ] {
         sandbox.refuses(&format!("basics plates {options} -o out"), &[message]);
     }
     plates.counts.values[0][0] = 20_000_000;
-    plates.write().refuses("basics plates --all-barcodes -o out", &["a count of 20000000"]);
-    for usage in [
-        "plates --ess 5",
-        "plates --ercc few.txt",
-        "plates --from-draws x",
-        "--from-draws x --model 2016",
-        "--from-draws x --group-by g",
-        "",
+    plates.write().refuses("basics plates --all-barcodes -o out", &["a count of 20,000,000"]);
+    for (usage, message) in [
+        ("plates --ess 5", "from 200"),
+        ("plates --ercc few.txt", "--ercc-dilution"),
+        ("plates --model 2016 --variable-by epsilon", "no residual over-dispersion"),
+        ("plates --model 2016 --rules learnt", "needs the regression model"),
+        ("plates --prior-var-delta 2", "needs --model 2016"),
+        ("plates --hvg 90", "between 0 and 1"),
+        ("plates --contrast A A", "twice"),
+        ("plates --from-draws x", "cannot be used"),
+        ("--from-draws x --model 2016", "cannot be used"),
+        ("--from-draws x --group-by g", "cannot be used"),
+        ("", "INPUT"),
     ] {
-        assert_eq!(sandbox.run(&format!("basics {usage} -o out")).status.code(), Some(2), "{usage}");
+        let output = sandbox.run(&format!("basics {usage} -o out"));
+        assert_eq!(output.status.code(), Some(2), "{usage}");
+        assert!(String::from_utf8_lossy(&output.stderr).contains(message), "{usage}");
     }
     assert!(!sandbox.path("out").exists());
 }

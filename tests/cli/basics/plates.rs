@@ -20,6 +20,29 @@ pub fn poisson(random: &mut Random, mean: f64) -> u32 {
     random.sample(Poisson::new(mean.max(1e-12)).unwrap()) as u32
 }
 
+/// How the genes differ between the groups.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Changes {
+    None,
+    /// A tenth of the genes change 2.8-fold in mean, and another tenth 4-fold in over-dispersion, half of them upwards.
+    Sparse,
+    /// Even genes change in mean and odd genes in over-dispersion, by Gaussian amounts, so that many lie near any
+    /// threshold.
+    Graded,
+    /// The same amounts, but for only two fifths of the genes, and all upwards in `A`.
+    OneWay,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Experiment {
+    pub genes: usize,
+    /// Of `A` and of `B`.
+    pub cells: [usize; 2],
+    /// The molecules of the median gene in a cell, of which 5% are counted.
+    pub molecules: f64,
+    pub changes: Changes,
+}
+
 pub struct Plates {
     pub counts: Counts,
     /// For each gene, `log2(A / B)` of its mean and of its over-dispersion, besides the difference in mRNA content.
@@ -32,16 +55,31 @@ impl Plates {
     /// A cell of `A` has this many times the mRNA of one of `B`.
     pub const CONTENT: f64 = 1.6;
 
-    /// Even cells are `A`. Even genes change in mean and odd genes in over-dispersion, by Gaussian amounts, so that many
-    /// lie near any threshold.
+    /// Deep cells with graded changes. Even cells are `A`.
     pub fn draw(genes: usize, cells: usize, seed: u64) -> Self {
-        let mut random = Random::seed_from_u64(seed);
+        let cells = [cells.div_ceil(2), cells / 2];
+        Self::of(Experiment { genes, cells, molecules: 5_f64.exp(), changes: Changes::Graded }, seed)
+    }
+
+    pub fn of(Experiment { genes, cells: [in_a, in_b], molecules, changes }: Experiment, seed: u64) -> Self {
+        let (mut random, cells) = (Random::seed_from_u64(seed), in_a + in_b);
         let mut normal = |sd: f64| sd * random.sample::<f64, _>(StandardNormal);
-        let changes: Vec<[f64; 2]> =
-            (0..genes).map(|gene| if gene % 2 == 0 { [normal(0.7), 0.0] } else { [0.0, normal(1.5)] }).collect();
+        let change = |gene: usize| {
+            let (kind, mut change) = (gene % 2, [0.0; 2]);
+            change[kind] = match changes {
+                Changes::Sparse if gene % 10 < 2 => [1.5, 2.0][kind] * if gene % 20 < 10 { 1.0 } else { -1.0 },
+                Changes::Graded => normal([0.7, 1.5][kind]),
+                Changes::OneWay if gene % 10 < 4 => normal([0.7, 1.5][kind]).abs(),
+                _ => 0.0,
+            };
+            change
+        };
+        let changes: Vec<[f64; 2]> = (0..genes).map(change).collect();
         let levels: Vec<[f64; 2]> =
-            (0..genes).map(|_| [(5.0 + normal(1.0)).exp(), (-1.2 + normal(0.4)).exp()]).collect();
-        let groups: Vec<&str> = (0..cells).map(|cell| ["A", "B"][cell % 2]).collect();
+            (0..genes).map(|_| [molecules * normal(1.0).exp(), (-1.2 + normal(0.4)).exp()]).collect();
+        let group =
+            |cell: usize| ["A", "B"][if cell < 2 * in_a.min(in_b) { cell % 2 } else { usize::from(in_b > in_a) }];
+        let groups: Vec<&str> = (0..cells).map(group).collect();
         let cell = |&group: &&str| {
             let (side, content) = if group == "A" { (0.5, Self::CONTENT) } else { (-0.5, 1.0) };
             let (nu, phi) = (gamma(&mut random, 10.0, 200.0), gamma(&mut random, 50.0, 50.0));

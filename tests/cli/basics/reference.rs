@@ -135,10 +135,12 @@ fn shuffled_droplets_give_next_to_no_calls() {
     sandbox.write("halves.tsv", "barcode\thalf\n".to_owned() + &halves.collect::<String>());
     sandbox.write("cells.txt", barcodes.join("\n"));
     let options = "--cells cells.txt --cell-metadata halves.tsv --group-by half --min-gene-share 0.03 --ess 400";
-    sandbox.ok(&format!("basics '{data}' {options} -o out"));
+    sandbox.ok(&format!("basics '{data}' {options} --save-draws -o out"));
     let comparison = Tsv::read(sandbox.path("out/comparison.tsv"));
+    sandbox.ok("basics --from-draws out/draws.bin --rules package -o package");
+    let unshrunk = Tsv::read(sandbox.path("package/comparison.tsv"));
     for test in ["mean_call", "disp_call", "resid_call"] {
         assert!(comparison.called(test).len() <= 3, "{test}");
-        assert!(comparison.only(test, "ExcludedChance").rows.len() > 10, "{test}");
+        assert!(unshrunk.called(test).len() > 10, "{test}");
     }
 }

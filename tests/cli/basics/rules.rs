@@ -38,7 +38,7 @@ fn fitted(draws: &Draws<f64>) -> Fitted<'_, f64> {
         draws,
         cells_detected: &MANY_CELLS,
         converged: ByParameter(Parameter::ALL.map(|_| vec![true; 100])),
-        spreads: ByParameter::default(),
+        widening: ByParameter::default(),
     }
 }
 
@@ -63,14 +63,14 @@ fn assert_threshold(calibration: &Calibration, row: &Tsv, what: &str) {
 #[test]
 #[ignore = "needs the shared data folder"]
 fn comparisons_match_the_package() {
-    let base = Rules { min_ess: None, chance_check: false, ..Rules::PACKAGE };
+    let base = Rules { min_ess: None, ..Rules::PACKAGE };
     let settings = [
         ("default_no_ess", base),
         ("min_ess_50", Rules { min_ess: Some(50.0), ..base }),
         ("zero", Rules { min_log2fc: [0.0; 3], ..base }),
         ("efdr_30", Rules { evidence: Evidence::package(0.3), ..base }),
         ("nothing_passes", Rules { min_log2fc: [8.0, 8.0, 8.0 / 2_f64.ln()], ..base }),
-        ("paper", Rules { chance_check: false, ..Rules::PAPER }),
+        ("paper", Rules::PAPER),
     ];
     for (variant, settings, tests) in [("plain", &settings[..], 2), ("regression", &settings[..5], 3)] {
         let draws = GROUPS.map(|group| read_draws(variant, group));

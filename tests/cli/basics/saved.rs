@@ -50,6 +50,27 @@ fn saved_draws_give_the_same_results_and_take_new_thresholds() {
 }
 
 #[test]
+fn draws_are_replaced_only_by_draws_and_never_left_beside_another_fit() {
+    let sandbox = Plates::draw(20, 20, 12).write();
+    sandbox.write("other.bin", version_1());
+    let (fit, draws) = (format!("basics plates {QUICK} -o fit"), || fs::read(sandbox.path("fit/draws.bin")).unwrap());
+    sandbox.ok(&format!("{fit} --save-draws --denoise counts"));
+    let (first, genes) = (draws(), sandbox.read("fit/gene_parameters.tsv"));
+    sandbox.refuses(&format!("{fit} --seed 1"), &["draws.bin", "would be lost", "--save-draws"]);
+    sandbox.refuses("basics --from-draws other.bin -o fit", &["draws.bin", "would be lost"]);
+    for _ in 0..2 {
+        sandbox.ok("basics --from-draws fit/../fit/draws.bin --hvg 0.8 -o fit");
+    }
+    assert!(draws() == first && sandbox.read("fit/gene_parameters.tsv") == genes);
+    assert!(sandbox.path("fit/denoised_counts.tsv.gz").exists());
+    sandbox.ok(&format!("{fit} --seed 1 --save-draws --denoise counts"));
+    assert!(draws() != first);
+    fs::remove_file(sandbox.path("fit/draws.bin")).unwrap();
+    sandbox.ok("basics --from-draws other.bin -o fit");
+    assert!(!sandbox.path("fit/denoised_counts.tsv.gz").exists());
+}
+
+#[test]
 fn a_version_1_file_is_still_read() {
     let (sandbox, (header, draws)) = (Sandbox::new(), parts(&version_1()));
     sandbox.write("draws.bin", version_1());

@@ -1,0 +1,55 @@
+//! How far a gene's estimate varies between samples of cells, where its posterior says otherwise.
+
+use rayon::prelude::*;
+use statrs::function::gamma::digamma;
+
+use super::{Group, Model, Parameter, Posterior};
+use crate::stats::chain::Summary;
+use crate::stats::sample::mean_and_variance;
+
+/// The information about `ln mu` in one count.
+const LEAST_INFORMATION: f64 = 1.0;
+
+/// The counts are credited with at least this share of a posterior's precision, since less cannot be told from noise.
+const LEAST_DATA_SHARE: f64 = 0.25;
+
+/// For each gene, the variance over samples of cells of the log-likelihood's slope in `ln delta`, from the cells' own
+/// slopes at the posterior medians. It is large when the over-dispersion rests on a few outlying cells.
+pub(super) fn score_variances(group: &Group, posterior: &Posterior) -> Vec<f64> {
+    let median =
+        |parameter: Parameter, row: usize| posterior.summaries[parameter].get(row).map_or(0.0, |row| row.median);
+    let scale = |cell: usize| (median(Parameter::LogNu, cell) + median(Parameter::LogPhi, cell)).exp();
+    let (scales, by_gene) = ((0..group.counts.rows()).map(scale).collect::<Vec<_>>(), group.counts.to_csc());
+    let of_gene = |gene: usize| {
+        let (size, log_delta) = ((-median(Parameter::LogDelta, gene)).exp(), median(Parameter::LogDelta, gene));
+        let rate = (median(Parameter::LogMu, gene) + log_delta).exp();
+        let of_zero = |scale: &f64| size * ((scale * rate).ln_1p() - scale * rate / (1.0 + scale * rate));
+        let (mut scores, digamma_size) = (scales.iter().map(of_zero).collect::<Vec<_>>(), digamma(size));
+        for (cell, &count) in by_gene.outer_view(gene).iter().flat_map(|counts| counts.iter()) {
+            let count = f64::from(count);
+            scores[cell] += count / (1.0 + scales[cell] * rate) - size * (digamma(count + size) - digamma_size);
+        }
+        mean_and_variance(&scores).1 * scores.len() as f64
+    };
+    (0..group.counts.cols()).into_par_iter().map(of_gene).collect()
+}
+
+/// For each gene, the factor that takes the posterior variance `v` of this parameter to that of its evidence.
+///
+/// The empirical-Bayes prior of `ln mu`, of variance `V`, is centred on the very counts that it is combined with. They
+/// alone give the variance `1 / (1/v - 1/V)`. Over-dispersion has the sandwich variance `v^2 J` for the score variance
+/// `J`, which exceeds `v` where counts have longer tails than the negative binomial. The 2016 model's prior is not
+/// divided out, and estimates that it has shrunk vary by only `v (1 - v/V)` between samples.
+pub(super) fn widening(posterior: &Posterior, model: &Model, parameter: Parameter) -> Vec<f64> {
+    let factor = |(summary, score_variance): (&Summary, &f64)| {
+        let variance = summary.sd * summary.sd;
+        let (data_share, sandwich) = (|prior: f64| 1.0 - variance / prior, variance * score_variance);
+        match parameter {
+            Parameter::LogMu if !model.empirical_bayes => 1.0,
+            Parameter::LogMu => 1.0 / data_share(model.mu_variance).max(LEAST_INFORMATION * variance).min(1.0),
+            _ if model.regression => sandwich.max(1.0),
+            _ => sandwich.max(data_share(model.delta_variance)).max(LEAST_DATA_SHARE),
+        }
+    };
+    posterior.summaries[parameter].iter().zip(&posterior.record.score_variances).map(factor).collect()
+}

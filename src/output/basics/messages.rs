@@ -1,0 +1,124 @@
+//! A run in sentences, for the terminal and the top of the report.
+
+use super::{Results, test_names};
+use crate::basics::{Calibration, Call, SHARE_AT_TARGET};
+use crate::error::listed;
+use crate::output::report::format::short_percent;
+use crate::wording::{count, counted};
+
+impl Results<'_> {
+    /// The variant of the model, in a few words.
+    pub(super) fn variant(&self) -> String {
+        let model = if self.fits.model.regression { "regression model" } else { "2016 model" };
+        match self.fits.labels.spikes {
+            0 => format!("{model} without spike-ins"),
+            spikes => format!("{model} with {}", counted(spikes, "spike-in")),
+        }
+    }
+
+    /// What the filters left out, if anything.
+    pub(super) fn filtered(&self) -> Option<String> {
+        let (left_out, filters) = (&self.fits.labels.left_out, self.fits.labels.filters);
+        let rare = format!(
+            "with under {} or seen in under {} (or two) of every group's cells",
+            counted(filters.min_gene_umis, "UMI"),
+            short_percent(filters.min_gene_share)
+        );
+        let parts = [
+            (left_out.genes_under_filters, "gene", rare.as_str()),
+            (left_out.unused_spikes, "ERCC row", "whose molecules were not given"),
+            (left_out.cells_without_group, "cell", "without a group"),
+            (left_out.cells_without_counts, "cell", "without counts"),
+            (left_out.cells_without_spikes, "cell", "without spike-in counts"),
+        ];
+        let part = |&(number, noun, why): &(usize, &str, &str)| format!("{} {why}", counted(number, noun));
+        let parts: Vec<String> = parts.iter().filter(|part| part.0 > 0).map(part).collect();
+        (!parts.is_empty()).then(|| parts.join("; "))
+    }
+
+    /// What was fitted, then a sentence on each group and on each comparison.
+    pub fn sentences(&self) -> Vec<String> {
+        let genes = counted(self.fits.labels.gene_ids.len(), "gene");
+        let fitted = format!("Fitted the {} to {genes} in {}.", self.variant(), counted(self.cells(), "cell"));
+        let groups = self.fits.groups.iter().zip(&self.findings.within).map(|(group, within)| {
+            format!(
+                "{}: {}; ESS {} for {} of genes; {} highly and {} lowly variable.",
+                group.record.name,
+                counted(group.record.batches.len(), "cell"),
+                count(group.ess_reached() as u64),
+                short_percent(SHARE_AT_TARGET),
+                count(within.highly_variable.called.len()),
+                count(within.lowly_variable.called.len()),
+            )
+        });
+        let comparisons = self.findings.comparisons.iter().map(|(pair, comparison)| {
+            let [first, second] = self.fits.names(*pair);
+            let tests = comparison.tests.iter().map(|test| {
+                let [up, down] = [0, 1].map(|group| count(test.count(Call::Up(group))));
+                format!("{} {up} and {down}", test_names(test.parameter).1)
+            });
+            let withheld = match comparison.withheld() {
+                0 => String::new(),
+                calls => format!(" Withheld {} as likely chance.", counted(calls, "call")),
+            };
+            format!("Genes higher in {first} and in {second}: {}.{withheld}", tests.collect::<Vec<_>>().join("; "))
+        });
+        let left_out = self.filtered().map(|what| format!("Left out {what}."));
+        left_out.into_iter().chain([fitted]).chain(groups).chain(comparisons).collect()
+    }
+
+    /// What the user must know before trusting the results.
+    pub fn warnings(&self) -> Vec<String> {
+        let (fits, mut warnings) = (self.fits, Vec::new());
+        let small = &fits.labels.left_out.small_groups;
+        if !small.is_empty() {
+            let names = listed(small.iter().map(|(name, cells)| format!("{name} ({cells})")), 8);
+            warnings.push(format!("Left out {} with too few cells: {names}.", counted(small.len(), "group")));
+        }
+        for group in fits.groups.iter().filter(|group| !group.reached_target()) {
+            warnings.push(format!(
+                "{} has not converged: it reached an ESS of {}, not {}, at the cap of {}, so {} cannot be called. \
+                 Raise --max-sweeps.",
+                group.record.name,
+                count(group.ess_reached() as u64),
+                count(group.record.target_ess as u64),
+                counted(fits.sampling.max_sweeps, "sweep"),
+                counted(group.unconverged(), "gene"),
+            ));
+        }
+        if fits.labels.spikes == 0 && fits.groups.iter().any(|group| group.record.batch_names.len() == 1) {
+            warnings.push(
+                "With no spike-ins and one batch, technical noise cannot be told from differences in cell size, so \
+                 theta and the variance shares rest on the prior. Give --spikes or --batch-by to estimate them."
+                    .to_owned(),
+            );
+        }
+        warnings.extend(self.missed_targets());
+        warnings
+    }
+
+    /// The published rules take the EFDR that is closest to its target, even if that lies far above.
+    fn missed_targets(&self) -> Option<String> {
+        let mut misses = Vec::new();
+        let mut check = |what: String, calibration: &Calibration, calls: usize| {
+            if let Some(efdr) = calibration.chosen.efdr.filter(|_| calls > 0 && calibration.exceeds_target()) {
+                misses.push(format!("{what} ({} for {})", short_percent(efdr), counted(calls, "gene")));
+            }
+        };
+        for (pair, comparison) in &self.findings.comparisons {
+            for test in &comparison.tests {
+                let what = format!("{} of {}", test_names(test.parameter).1, self.fits.names(*pair).join(" against "));
+                check(what, &test.calibration, test.called());
+            }
+        }
+        for (group, within) in self.fits.groups.iter().zip(&self.findings.within) {
+            for (tail, genes) in [("highly", &within.highly_variable), ("lowly", &within.lowly_variable)] {
+                let what = format!("{tail} variable genes of {}", group.record.name);
+                check(what, &genes.calibration, genes.called.len());
+            }
+        }
+        let rules = self.questions.rules.name;
+        (!misses.is_empty())
+            .then(|| format!("Under --rules {rules}, the EFDR is well above its target for: {}.", listed(misses, 6)))
+    }
+}
