@@ -1,4 +1,10 @@
-//! The file of saved draws. `docs/basics.md` describes the format; a change to it needs a new [`VERSION`].
+//! The file of saved draws. A change to its layout needs a new [`VERSION`]. Numbers are little-endian.
+//!
+//! 1. `DDGDRAWS`, then the version and the length of the header, in 4 bytes each.
+//! 2. The [`Header`], as JSON.
+//! 3. For each group, 32-bit floats for each of [`Parameter::ALL`] that the model has: a row per gene, cell, batch or
+//!    coefficient, which holds the first chain's draws, then the second's.
+//! 4. The CRC-32 of all that comes before.
 
 use std::collections::BTreeSet;
 use std::fs::File;

@@ -14,7 +14,7 @@ fn version_1() -> Vec<u8> {
     fs::read(project("tests/fixtures/basics/draws_v1.bin")).unwrap()
 }
 
-/// The header and the draws, taken apart as `docs/basics.md` describes.
+/// The header and the draws, taken apart as `src/output/basics/saved.rs` describes.
 fn parts(file: &[u8]) -> (Value, Vec<u8>) {
     let end = 16 + u32::from_le_bytes(file[12..16].try_into().unwrap()) as usize;
     (serde_json::from_slice(&file[16..end]).unwrap(), file[end..file.len() - 4].to_vec())
