@@ -175,7 +175,7 @@ pub fn folder_names<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String>
         let is_safe = |letter: char| letter.is_alphanumeric() || "+-_.".contains(letter) || ACCENTS.contains(&letter);
         let safe: String = name.chars().take(60).map(|letter| if is_safe(letter) { letter } else { '_' }).collect();
         let is_taken = safe.to_lowercase() == "plots"
-            || [".tsv", ".html", ".json", ".txt", ".xlsx"].iter().any(|end| safe.to_lowercase().ends_with(end));
+            || [".tsv", ".html", ".json", ".txt", ".xlsx", ".bin"].iter().any(|end| safe.to_lowercase().ends_with(end));
         if safe.is_empty() || safe.starts_with(['.', '-']) {
             format!("_{safe}")
         } else if is_taken {

@@ -28,8 +28,8 @@ pub const DEPTH_AWARE: Method = Method {
 pub const DEFAULT_FDR: f64 = 0.01;
 /// The range over which the paper varies the capture probability.
 pub const CAPTURE_PROBS: [f64; 8] = [0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.8];
-/// A Poisson floor above this share of the selection earns a note.
-const WORRYING_FLOOR: f64 = 0.1;
+/// Noise above this share of the selection earns a note.
+const WORRYING_SHARE: f64 = 0.1;
 
 /// What a detection test adds to its [`Ranking`].
 #[derive(Clone, Debug)]
@@ -98,12 +98,21 @@ fn add_poisson_floor(ranking: &mut Ranking, test: &DetectionTest) -> Vec<u32> {
     let cutoff = ranking.significance.as_ref().zip(selected.last()).map(|(tested, &last)| tested.ln_p[last as usize]);
     let floor = cutoff.map_or_else(Vec::new, |cutoff| test.poisson_floor(&selected, cutoff));
     ranking.facts.insert("poisson_floor".into(), floor.len().into());
-    let share = floor.len() as f64 / selected.len() as f64;
-    if share > WORRYING_FLOOR {
+    // Of the genes that vary with depth alone, half fall on either side of what depth predicts.
+    let by_depth = (2 * test.no_rarer_than_depth_explains(&selected)).min(selected.len());
+    ranking.facts.insert("explained_by_depth".into(), by_depth.into());
+    let [floor_share, depth_share] = [floor.len(), by_depth].map(|genes| genes as f64 / selected.len() as f64);
+    if floor_share > WORRYING_SHARE {
         ranking.notes.push(format!(
             "{:.0}% of the selected genes would pass this test even as pure Poisson noise. With this many cells, prefer \
              --method ddg-depth, or take the best genes with --top.",
-            100.0 * share
+            100.0 * floor_share
+        ));
+    } else if depth_share > WORRYING_SHARE {
+        ranking.notes.push(format!(
+            "About {:.0}% of the selected genes vary no more than the cells' depths explain, which this test ignores. \
+             --method ddg-depth allows for depth.",
+            100.0 * depth_share
         ));
     }
     floor

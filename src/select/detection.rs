@@ -262,6 +262,22 @@ impl<'a> DetectionTest<'a> {
         selected.iter().zip(passes).filter_map(|(&gene, passes)| passes.then_some(gene)).collect()
     }
 
+    /// How many of `genes` are seen in at least as many cells as the depth null expects.
+    pub fn no_rarer_than_depth_explains(&self, genes: &[u32]) -> usize {
+        let cells = self.batches.iter().map(|batch| batch.cells).sum();
+        let surplus = |batch: &Batch| -> Vec<f64> {
+            let (model, tally) = (Model::new(Null::Depth, batch.tally, cells), batch.tally);
+            let mut known: HashMap<u64, f64> = HashMap::from_iter([(0, 0.0)]);
+            let mut expected = |total: u64| *known.entry(total).or_insert_with(|| model.expected(total as f64));
+            genes
+                .iter()
+                .map(|&gene| f64::from(tally.detected[gene as usize]) - expected(tally.totals[gene as usize]))
+                .collect()
+        };
+        let by_batch: Vec<Vec<f64>> = self.batches.par_iter().map(surplus).collect();
+        (0..genes.len()).filter(|&gene| by_batch.iter().map(|surplus| surplus[gene]).sum::<f64>() >= 0.0).count()
+    }
+
     /// Spreads the values of the tested genes over all genes.
     fn by_gene(&self, values: Vec<f64>) -> Vec<f64> {
         let mut all = vec![f64::NAN; self.genes];
