@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::ValueEnum;
+use clap::builder::RangedU64ValueParser;
 use scddg::Error;
 use scddg::counts::{Genes, Source};
 use scddg::error::{listed, quoted};
-use scddg::evaluate::{self, Basis, GeneSet, MAX_COMPONENTS, compare, gene_profiles};
+use scddg::evaluate::{self, AJD_NEIGHBORS, Basis, Comparison, GeneSet, MAX_COMPONENTS, compare, gene_profiles};
 use scddg::input::{Dataset, GeneList};
 use scddg::output::evaluation::Evaluation;
+use scddg::output::report::format::count;
 use scddg::select::{Design, Method, Selection, Settings, select};
 use serde_json::json;
 
@@ -42,6 +44,14 @@ pub struct Args {
     /// A list of known markers, whose overlap with every set is reported
     #[arg(long, value_name = "FILE", help_heading = "Sets")]
     markers: Option<PathBuf>,
+
+    /// Average the Jaccard distance over a seeded sample of this many cells [default: all of up to 5000, else 2000]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(2..), help_heading = "Cells")]
+    ajd_cells: Option<usize>,
+
+    /// Of more cells than this, a seeded sample of this size is clustered
+    #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = RangedU64ValueParser::<usize>::new().range(AJD_NEIGHBORS as u64 + 2..), help_heading = "Cells")]
+    cluster_cells: usize,
 
     /// The spaces in which cells are clustered, separated by commas
     #[arg(long, value_enum, value_delimiter = ',', default_value = "lognorm-pca", help_heading = "Clustering")]
@@ -99,14 +109,19 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let (options, console) = (&self.options, &context.console);
         let naming = |error| name_input(error, &options.inputs);
-        let Prepared { held, sets, wilcoxon, markers, shown_genes, settings, by_method } =
+        let Prepared { mut held, sets, wilcoxon, markers, shown_genes, settings, by_method } =
             console.watching(&options.data.meter, || self.prepare(context.seed)).map_err(naming)?;
+        let folder = options.open_folder("evaluate", &held)?;
         held.provenance.tell(console);
 
         let (counts, labels) = (&*held.counts, held.labels.as_ref());
         let bar = console.bar("Comparing", sets.len() as u64);
         let comparison = compare(counts.matrix(), &sets, labels, &settings, || bar.inc(1)).map_err(naming)?;
         drop(bar);
+        for note in sampling_notes(&comparison, counts.barcodes().len()) {
+            console.say(&note);
+            held.provenance.notes.push(note);
+        }
 
         let evaluation = Evaluation {
             counts,
@@ -123,10 +138,11 @@ impl Args {
             sets.iter().map(|set| (set.name.clone(), set.genes().len().into())).collect();
         let summary = json!({
             "parameters": settings, "n_cells": held.all_cells, "n_cells_used": counts.barcodes().len(),
+            "n_cells_ajd": comparison.ajd_cells, "n_cells_clustered": comparison.clustered_cells,
             "n_genes": counts.genes().len(), "sets": sizes, "methods": by_method,
         });
         let results = Results { command: "evaluate", title: "Gene sets compared", table: evaluation.table(), summary };
-        options.deliver(&held, context, results, |staging, report| evaluation.write(staging, report))
+        options.deliver(folder, &held, context, results, |staging, report| evaluation.write(staging, report))
     }
 
     fn methods(&self) -> Vec<Method> {
@@ -227,8 +243,30 @@ impl Args {
             named => named.to_vec(),
         };
         let (bases, components) = (distinct(&self.basis), self.components.map(usize::from));
-        Ok(evaluate::Settings { bases, components, resolutions, repeats: self.repeats, seed, embedded })
+        let Self { ajd_cells, cluster_cells, repeats, .. } = *self;
+        Ok(evaluate::Settings { ajd_cells, cluster_cells, bases, components, resolutions, repeats, seed, embedded })
     }
+}
+
+/// What was computed on fewer than all `cells`.
+fn sampling_notes(comparison: &Comparison, cells: usize) -> impl Iterator<Item = String> {
+    let errors = comparison.ajd_raw.iter().chain(&comparison.ajd_lognorm).map(|ajd| ajd.standard_error);
+    let distances = (comparison.ajd_cells < cells).then(|| {
+        format!(
+            "Each AJD is a mean over {} random cells, whose neighbours were sought among all {}. \
+             The largest standard error is {:.4}; --ajd-cells sets the number.",
+            count(comparison.ajd_cells),
+            count(cells),
+            errors.fold(0.0, f64::max)
+        )
+    });
+    let clusters = (1..cells).contains(&comparison.clustered_cells).then(|| {
+        let (clustered, cells) = (count(comparison.clustered_cells), count(cells));
+        format!(
+            "Each ARI is that of a random subsample of {clustered} of the {cells} cells; --cluster-cells sets its size."
+        )
+    });
+    distances.into_iter().chain(clusters)
 }
 
 /// Splits `NAME=FILE`, unless a file has that whole name.

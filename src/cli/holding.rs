@@ -99,18 +99,23 @@ impl HoldingOptions {
         Ok(Held { counts, labels: self.labels(dataset)?, all_cells, provenance })
     }
 
+    /// The output folder, if there is one. Call this before the long work, since a folder may be refused.
+    pub fn open_folder(&self, command: &str, held: &Held) -> scddg::Result<Option<RunFolder>> {
+        self.output.as_ref().map(|folder| RunFolder::open(folder, command, &held.provenance.files)).transpose()
+    }
+
     /// Prints the main table, or fills the output folder, where `write` adds the tables and the report's figures.
     pub fn deliver(
         &self,
+        folder: Option<RunFolder>,
         held: &Held,
         context: &Context,
         results: Results,
         write: impl FnOnce(&Staging, &mut Report) -> scddg::Result<()>,
     ) -> Result<()> {
-        let Some(folder) = &self.output else {
+        let (Some(staging), Some(folder)) = (folder, &self.output) else {
             return write_data(|out| results.table.write_tsv(out));
         };
-        let staging = RunFolder::open(folder, results.command, &held.provenance.files)?;
         let (summary, origin) = (held.provenance.summary(results.command, results.summary), held.provenance.origin());
         let mut report = Report::new(results.title, origin.name);
         held.provenance.notes.iter().for_each(|note| report.warning(note));

@@ -4,8 +4,8 @@ use anyhow::Result;
 use scddg::counts::{Source, Strata, Survey};
 use scddg::evaluate::{Labels, Modules};
 use scddg::output::modules::ModuleResults;
-use scddg::output::report::format::count;
 use scddg::select::check_counts;
+use scddg::wording::counted;
 use serde_json::json;
 
 use super::Context;
@@ -32,14 +32,19 @@ Examples:
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let (held, modules) = self.find(context).map_err(|error| name_input(error, &self.options.inputs))?;
+        let naming = |error| name_input(error, &self.options.inputs);
+        let (held, candidates) = self.read(context).map_err(naming)?;
+        let folder = self.options.open_folder("modules", &held)?;
+        held.provenance.tell(&context.console);
+        let modules =
+            Modules::find(held.counts.matrix(), &candidates, self.resolution, context.seed).map_err(naming)?;
         let (cells, sizes) = (held.counts.barcodes().len(), modules.members.iter().map(Vec::len).collect::<Vec<_>>());
         let clustered: usize = sizes.iter().sum();
         context.console.say(format_args!(
-            "Found {} modules among {} genes in {} cells.",
-            sizes.len(),
-            count(clustered),
-            count(cells)
+            "Found {} among {} in {}.",
+            counted(sizes.len(), "module"),
+            counted(clustered, "gene"),
+            counted(cells, "cell")
         ));
 
         let everyone = Labels::single("all", cells);
@@ -53,10 +58,11 @@ impl Args {
             "n_cells": held.all_cells, "n_cells_used": cells, "n_genes": modules.genes.len(), "n_clustered": clustered, "module_sizes": sizes,
         });
         let results = Results { command: "modules", title: "Gene modules", table: found.table(), summary };
-        self.options.deliver(&held, context, results, |staging, report| found.write(staging, report))
+        self.options.deliver(folder, &held, context, results, |staging, report| found.write(staging, report))
     }
 
-    fn find(&self, context: &Context) -> scddg::Result<(Held, Modules)> {
+    /// The counts, and the genes that may be clustered.
+    fn read(&self, context: &Context) -> scddg::Result<(Held, Vec<bool>)> {
         let Self { options, .. } = self;
         let (held, candidates) = context.console.watching(&options.data.meter, || {
             let mut dataset = options.open()?;
@@ -64,8 +70,6 @@ impl Args {
         })?;
         let (survey, _) = Survey::take(&*held.counts, &Strata::new(held.counts.barcodes().len(), None, None), 0, &())?;
         check_counts(&survey.census.whole(), options.data.all_barcodes)?;
-        held.provenance.tell(&context.console);
-        let modules = Modules::find(held.counts.matrix(), &candidates, self.resolution, context.seed)?;
-        Ok((held, modules))
+        Ok((held, candidates))
     }
 }

@@ -1,16 +1,32 @@
 //! How far two neighbourhoods, two partitions or two gene sets agree.
 
 use super::neighbors::Neighbors;
+use crate::stats::sample::mean_and_variance;
 
 /// The Average Jaccard Distance (Cooley et al. 2019): the mean over points of 1 - shared / (2 k - shared).
-pub fn average_jaccard_distance(first: &Neighbors, second: &Neighbors) -> f64 {
-    let mut chosen_by = vec![usize::MAX; first.points()];
-    let distance = |point: usize| {
-        first.of(point).iter().for_each(|&other| chosen_by[other as usize] = point);
-        let shared = second.of(point).iter().filter(|&&other| chosen_by[other as usize] == point).count();
-        1.0 - shared as f64 / (first.of(point).len() + second.of(point).len() - shared) as f64
-    };
-    (0..first.points()).map(distance).sum::<f64>() / first.points() as f64
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ajd {
+    pub mean: f64,
+    /// Of the mean over q queries drawn from n points: sd √((1 - q / n) / q). So it is 0 if all were queries.
+    pub standard_error: f64,
+}
+
+impl Ajd {
+    /// Where a set is empty.
+    pub(super) const MISSING: Self = Self { mean: f64::NAN, standard_error: f64::NAN };
+
+    /// From the neighbours of the same queries, drawn from so many `points`, in two spaces.
+    pub(super) fn of(first: &Neighbors, second: &Neighbors, points: usize) -> Self {
+        let mut chosen_by = vec![usize::MAX; points];
+        let distance = |query: usize| {
+            first.of(query).iter().for_each(|&other| chosen_by[other as usize] = query);
+            let shared = second.of(query).iter().filter(|&&other| chosen_by[other as usize] == query).count();
+            1.0 - shared as f64 / (first.of(query).len() + second.of(query).len() - shared) as f64
+        };
+        let distances: Vec<f64> = (0..first.queries()).map(distance).collect();
+        let ((mean, variance), queries) = (mean_and_variance(&distances), distances.len() as f64);
+        Self { mean, standard_error: (variance * (1.0 - queries / points as f64) / queries).sqrt() }
+    }
 }
 
 /// The adjusted Rand index (Hubert and Arabie 1985) of two partitions, given as each item's pair of classes.
@@ -45,7 +61,7 @@ pub struct Overlap {
     pub shared: usize,
     /// Genes in both over genes in either; NaN if both are empty.
     pub jaccard: f64,
-    /// The share of the reference that the set holds; NaN if the reference is empty.
+    /// The fraction of the reference that the set holds; NaN if the reference is empty.
     pub recovery: f64,
 }
 
@@ -77,9 +93,23 @@ mod tests {
     fn jaccard_distance_counts_shared_neighbours() {
         let on_a_line = |places: [f32; 4]| Neighbors::search(&dense_points(places.to_vec(), 1), 2);
         let (first, second) = (on_a_line([0.0, 1.0, 2.0, 9.0]), on_a_line([0.0, 1.0, 9.0, 2.0]));
-        assert_eq!(average_jaccard_distance(&first, &first), 0.0);
+        assert_eq!(Ajd::of(&first, &first, 4), Ajd { mean: 0.0, standard_error: 0.0 });
         // Every point keeps one of its two neighbours.
-        assert!((average_jaccard_distance(&first, &second) - 2.0 / 3.0).abs() < 1e-15);
+        assert!((Ajd::of(&first, &second, 4).mean - 2.0 / 3.0).abs() < 1e-15);
+    }
+
+    #[test]
+    fn the_standard_error_is_that_of_all_possible_samples() {
+        let lines = [[0.0, 1.0, 2.0, 8.0, 9.0], [0.0, 1.0, 7.0, 8.0, 9.0]].map(|line| dense_points(line.to_vec(), 1));
+        let from = |queries: &[u32]| {
+            let [first, second] = lines.each_ref().map(|line| Neighbors::search_from(line, queries, 2));
+            Ajd::of(&first, &second, 5)
+        };
+        let whole = from(&[0, 1, 2, 3, 4]);
+        let estimates: Vec<Ajd> = (0..5).flat_map(|a| (0..a).map(move |b| from(&[a, b]))).collect();
+        let seen: f64 = estimates.iter().map(|ajd| (ajd.mean - whole.mean).powi(2)).sum();
+        let stated: f64 = estimates.iter().map(|ajd| ajd.standard_error.powi(2)).sum();
+        assert!(whole.standard_error == 0.0 && seen > 0.1 && (seen - stated).abs() < 1e-12, "{seen} and {stated}");
     }
 
     #[test]

@@ -2,10 +2,10 @@
 
 use rayon::prelude::*;
 
-use super::Labels;
 use super::agreement::adjusted_rand_index;
 use super::louvain::Graph;
-use super::neighbors::Neighbors;
+use super::points::Points;
+use super::{Labels, Settings};
 use crate::Result;
 use crate::stats::sample::quantile_of;
 
@@ -53,16 +53,17 @@ pub struct Clustering {
 
 impl Clustering {
     /// Clusters all cells under every seed and resolution, and scores the labelled ones.
-    pub(super) fn runs(neighbors: &Neighbors, labels: &Labels, seeds: &[u64], resolutions: &[f64]) -> Result<Vec<Run>> {
-        let graph = Graph::from_neighbors(neighbors)?;
-        let settings: Vec<_> = seeds.iter().flat_map(|&seed| resolutions.iter().map(move |&r| (seed, r))).collect();
+    pub(super) fn of(cells: &Points, basis: Basis, labels: &Labels, settings: &Settings) -> Result<Self> {
+        let graph = Graph::of(cells)?;
+        let seeds = (0..settings.repeats).map(|repeat| settings.seed.wrapping_add(repeat));
+        let runs: Vec<_> = seeds.flat_map(|seed| settings.resolutions.iter().map(move |&r| (seed, r))).collect();
         let run = |(seed, resolution)| {
             let (clusters, count) = graph.louvain(resolution, seed)?;
             let classes: Vec<_> =
                 clusters.iter().zip(&labels.of_cell).filter_map(|(&cluster, &label)| Some((cluster, label?))).collect();
             Ok(Run { seed, resolution, clusters: count, ari: adjusted_rand_index(&classes) })
         };
-        settings.into_par_iter().map(run).collect()
+        Ok(Self { basis, dimensions: cells.cols(), runs: runs.into_par_iter().map(run).collect::<Result<_>>()? })
     }
 
     /// The lowest, the median and the highest, over seeds, of the best index over resolutions.

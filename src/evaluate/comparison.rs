@@ -1,15 +1,17 @@
 //! The DDG paper's comparison of gene sets: neighbourhoods kept, and labels recovered.
+//!
+//! Both would take time with the square of the cells. So in a large data set the distances are averaged over a sample
+//! of the cells, whose neighbours are sought among all, and a larger sample is clustered. Every set gets the same ones.
 
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::agreement::average_jaccard_distance;
+use super::agreement::Ajd;
 use super::clustering::{Basis, Clustering};
 use super::embedding::embed;
-use super::louvain::GRAPH_NEIGHBORS;
 use super::neighbors::Neighbors;
 use super::pca::principal_components;
-use super::points::{Scale, cells_as_points};
+use super::points::{Scale, cells_as_points, pick};
 use super::sets::{GeneSet, sample};
 use super::{Labels, require};
 use crate::Result;
@@ -18,12 +20,21 @@ use crate::counts::Matrix;
 /// The size of the neighbourhoods that the Average Jaccard Distance compares.
 pub const AJD_NEIGHBORS: usize = 20;
 
+/// Up to this many cells, the distance is by default a mean over all of them.
+const MOST_CELLS_WITHOUT_SAMPLING: usize = 5000;
+/// Beyond that it is a mean over this many, which gives a standard error of about 0.003.
+const SAMPLED_AJD_CELLS: usize = 2000;
+
 /// The most cells in an embedding. More would only cover each other.
-pub const MAX_EMBEDDED_CELLS: usize = 4000;
+const MAX_EMBEDDED_CELLS: usize = 4000;
 
 /// How to compare.
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Settings {
+    /// The most cells over which a Jaccard distance is averaged, instead of the default.
+    pub ajd_cells: Option<usize>,
+    /// The most cells that are clustered.
+    pub cluster_cells: usize,
     /// The spaces to cluster in.
     #[serde(rename = "basis")]
     pub bases: Vec<Basis>,
@@ -52,9 +63,13 @@ pub struct SetScores {
 pub struct Comparison {
     pub sets: Vec<SetScores>,
     /// The Average Jaccard Distance of every pair of sets on raw counts; NaN where a set is empty.
-    pub ajd_raw: Array2<f64>,
+    pub ajd_raw: Array2<Ajd>,
     /// The same on log-normalised counts.
-    pub ajd_lognorm: Array2<f64>,
+    pub ajd_lognorm: Array2<Ajd>,
+    /// The number of cells over which both were averaged. Their neighbours were sought among all cells.
+    pub ajd_cells: usize,
+    /// The number of cells that were clustered; 0 without labels.
+    pub clustered_cells: usize,
 }
 
 /// Compares `sets` of the genes of `counts`, calling `advance` after each.
@@ -65,69 +80,81 @@ pub fn compare(
     settings: &Settings,
     advance: impl Fn(),
 ) -> Result<Comparison> {
-    require("cells", counts.rows(), AJD_NEIGHBORS + 2)?;
+    let cells = counts.rows();
+    require("cells", cells, AJD_NEIGHBORS + 2)?;
+    let by_default = if cells <= MOST_CELLS_WITHOUT_SAMPLING { cells } else { SAMPLED_AJD_CELLS };
+    let queries = sample(cells, settings.ajd_cells.unwrap_or(by_default), settings.seed);
+    let clustered = sample(cells, settings.cluster_cells, settings.seed);
+    require("cells to cluster", clustered.len(), AJD_NEIGHBORS + 2)?;
+    let labels = labels.map(|labels| labels.pick(&clustered));
+    let task = Task { counts, queries, clustered, labels, settings };
+
     let (mut scores, mut raw, mut lognorm) = (Vec::new(), Vec::new(), Vec::new());
     // One set at a time, each on all threads, so that memory holds a single copy of the counts beside the original.
     for set in sets {
         let mut set_scores = SetScores::default();
         for (scale, found) in [(Scale::LogNormalised, &mut lognorm), (Scale::Raw, &mut raw)] {
-            let task = Task { counts, set, labels, settings };
-            found.push(if set.genes().is_empty() { None } else { Some(task.study(scale, &mut set_scores)?) });
+            found.push(if set.genes().is_empty() { None } else { Some(task.study(set, scale, &mut set_scores)?) });
         }
         set_scores.clusterings.sort_by_key(|found| settings.bases.iter().position(|&basis| basis == found.basis));
         scores.push(set_scores);
         advance();
     }
-    Ok(Comparison { sets: scores, ajd_raw: pairwise(&raw), ajd_lognorm: pairwise(&lognorm) })
+    Ok(Comparison {
+        sets: scores,
+        ajd_raw: pairwise(&raw, cells),
+        ajd_lognorm: pairwise(&lognorm, cells),
+        ajd_cells: task.queries.len(),
+        clustered_cells: task.labels.map_or(0, |labels| labels.of_cell.len()),
+    })
 }
 
+/// What is the same for every set.
 struct Task<'a> {
     counts: &'a Matrix,
-    set: &'a GeneSet,
-    labels: Option<&'a Labels>,
+    /// The cells over which distances are averaged.
+    queries: Vec<u32>,
+    clustered: Vec<u32>,
+    /// Of the clustered cells.
+    labels: Option<Labels>,
     settings: &'a Settings,
 }
 
 impl Task<'_> {
-    /// Adds to `scores` all that is computed on one scale, and returns the cells' neighbours there.
-    fn study(&self, scale: Scale, scores: &mut SetScores) -> Result<Neighbors> {
+    /// Adds to `scores` all that is computed on one scale, and returns the queries' neighbours there.
+    fn study(&self, set: &GeneSet, scale: Scale, scores: &mut SetScores) -> Result<Neighbors> {
         let Self { settings, .. } = self;
-        let points = cells_as_points(self.counts, self.set.genes(), scale);
-        let neighbors = Neighbors::search(&points, AJD_NEIGHBORS);
+        let points = cells_as_points(self.counts, set.genes(), scale);
+        let neighbors = Neighbors::search_from(&points, &self.queries, AJD_NEIGHBORS);
+        let points = pick(points, &self.clustered);
 
-        let seeds: Vec<u64> = (0..settings.repeats).map(|repeat| settings.seed.wrapping_add(repeat)).collect();
-        let labels_for = |basis| self.labels.filter(|_| settings.bases.contains(&basis));
-        let mut cluster = |basis, dimensions, neighbors: &Neighbors, labels| {
-            let runs = Clustering::runs(neighbors, labels, &seeds, &settings.resolutions);
-            runs.map(|runs| scores.clusterings.push(Clustering { basis, dimensions, runs }))
-        };
+        let labels_for = |basis| self.labels.as_ref().filter(|_| settings.bases.contains(&basis));
         if let (Scale::Raw, Some(labels)) = (scale, labels_for(Basis::Raw)) {
-            cluster(Basis::Raw, points.cols(), &neighbors, labels)?;
+            scores.clusterings.push(Clustering::of(&points, Basis::Raw, labels, settings)?);
         }
-
         let basis = if scale == Scale::Raw { Basis::RawPca } else { Basis::LognormPca };
-        let embedded = scale == Scale::LogNormalised && settings.embedded.contains(&self.set.name);
+        let embedded = scale == Scale::LogNormalised && settings.embedded.contains(&set.name);
         if embedded || labels_for(basis).is_some() {
             let components = principal_components(&points, settings.components)?;
             if let Some(labels) = labels_for(basis) {
-                cluster(basis, components.cols(), &Neighbors::search(&components, GRAPH_NEIGHBORS), labels)?;
+                scores.clusterings.push(Clustering::of(&components, basis, labels, settings)?);
             }
             if embedded {
-                let cells = sample(components.rows(), MAX_EMBEDDED_CELLS, settings.seed);
-                let places = embed(&components, &cells)?;
-                scores.embedding = Some(cells.into_iter().zip(places).collect());
+                let drawn = sample(components.rows(), MAX_EMBEDDED_CELLS, settings.seed);
+                let places = embed(&components, &drawn)?;
+                scores.embedding = Some(drawn.iter().map(|&at| self.clustered[at as usize]).zip(places).collect());
             }
         }
         Ok(neighbors)
     }
 }
 
-fn pairwise(neighbors: &[Option<Neighbors>]) -> Array2<f64> {
+fn pairwise(neighbors: &[Option<Neighbors>], cells: usize) -> Array2<Ajd> {
     let distance = |first: usize, second: usize| match (&neighbors[first], &neighbors[second]) {
-        (Some(first), Some(second)) => average_jaccard_distance(first, second),
-        _ => f64::NAN,
+        (Some(first), Some(second)) => Ajd::of(first, second, cells),
+        _ => Ajd::MISSING,
     };
     let row = |first| (0..=first).map(|second| distance(first, second)).collect();
-    let lower: Vec<Vec<f64>> = (0..neighbors.len()).into_par_iter().map(row).collect();
+    let lower: Vec<Vec<Ajd>> = (0..neighbors.len()).into_par_iter().map(row).collect();
     Array2::from_shape_fn((lower.len(), lower.len()), |(first, second)| lower[first.max(second)][first.min(second)])
 }

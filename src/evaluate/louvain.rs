@@ -5,6 +5,7 @@
 use leiden_rs::{GraphData, GraphDataBuilder, Leiden, LeidenConfig, LeidenError, QualityType};
 
 use super::neighbors::Neighbors;
+use super::points::Points;
 use crate::{Error, Result};
 
 /// scanpy's 20 neighbours count the point itself.
@@ -15,10 +16,11 @@ pub struct Graph(GraphData);
 
 impl Graph {
     /// Joins two points if either is among the other's [`GRAPH_NEIGHBORS`] nearest.
-    pub fn from_neighbors(neighbors: &Neighbors) -> Result<Self> {
-        let choices = (0..neighbors.points())
-            .flat_map(|point| neighbors.of(point).iter().take(GRAPH_NEIGHBORS).map(move |&to| (point as u32, to)));
-        Self::from_pairs(neighbors.points(), choices).map_err(failed)
+    pub fn of(points: &Points) -> Result<Self> {
+        let neighbors = Neighbors::search(points, GRAPH_NEIGHBORS);
+        let choices =
+            (0..points.rows()).flat_map(|point| neighbors.of(point).iter().map(move |&to| (point as u32, to)));
+        Self::from_pairs(points.rows(), choices).map_err(failed)
     }
 
     fn from_pairs(nodes: usize, pairs: impl Iterator<Item = (u32, u32)>) -> Result<Self, LeidenError> {

@@ -3,7 +3,6 @@
 use ndarray::Array2;
 
 use super::louvain::{GRAPH_NEIGHBORS, Graph};
-use super::neighbors::Neighbors;
 use super::points::{Scale, cells_as_points};
 use super::profiles::{GeneProfile, gene_profiles};
 use super::{Labels, require};
@@ -12,6 +11,8 @@ use crate::{Error, Result};
 
 /// Every pair of genes is compared, so the time grows with the square of their number.
 const MAX_GENES: usize = 100_000;
+/// Each module takes 12 bytes for each cell.
+const MAX_MODULES: usize = 1000;
 
 /// Genes grouped into modules, and where each module is expressed.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,10 +33,10 @@ pub struct Spread {
     pub cells: usize,
     /// The mean count of a gene of the module in one of these cells.
     pub mean: f64,
-    /// The share of those counts that are not zero.
+    /// The fraction of those counts that are not zero.
     pub detected: f64,
-    /// These cells' share of the module's UMIs in all cells.
-    pub umi_share: f64,
+    /// These cells' fraction of the module's UMIs in all cells.
+    pub umi_fraction: f64,
 }
 
 impl Modules {
@@ -52,8 +53,13 @@ impl Modules {
             )));
         }
         let points = cells_as_points(counts, &chosen, Scale::Raw).transpose_into().into_csr();
-        let graph = Graph::from_neighbors(&Neighbors::search(&points, GRAPH_NEIGHBORS))?;
+        let graph = Graph::of(&points)?;
         let (clusters, count) = graph.louvain(resolution, seed)?;
+        if count > MAX_MODULES {
+            return Err(Error::Unsuitable(format!(
+                "the genes fall into {count} modules, more than the {MAX_MODULES} that can be described. Lower --resolution"
+            )));
+        }
 
         let mut members = vec![Vec::new(); count];
         chosen.iter().zip(&clusters).for_each(|(&gene, &cluster)| members[cluster as usize].push(gene));
@@ -99,7 +105,7 @@ impl Modules {
                 cells,
                 mean: umis as f64 / places,
                 detected: detected as f64 / places,
-                umi_share: umis as f64 / all_umis,
+                umi_fraction: umis as f64 / all_umis,
             }
         };
         sums.into_iter().map(spread).collect()

@@ -1,8 +1,8 @@
 //! Exact nearest neighbours by Euclidean distance, with ties going to the lower index.
 //!
-//! Search trees do not help in thousands of dimensions, so every pair is compared, once. A panel of 64 points is
-//! spread into a dense table; each stored coordinate of another point then costs a few vector multiplications and
-//! serves all 64 pairs. The result does not depend on the order in which pairs are met.
+//! Search trees do not help in thousands of dimensions, so every pair that holds a query is compared, once. A panel of
+//! 64 queries is spread into a dense table; each stored coordinate of another point then costs a few vector
+//! multiplications and serves all 64 pairs. The result does not depend on the order in which pairs are met.
 
 use std::ops::{Add, Mul, Sub};
 use std::sync::Mutex;
@@ -18,10 +18,10 @@ const PANEL: usize = 64;
 /// While no squared length is larger, `f32` holds every squared distance between whole-number points exactly.
 const EXACT_IN_F32: f64 = (1 << 23) as f64;
 
-/// The same number of nearest other points for every point, nearest first.
+/// The same number of nearest other points for every query, nearest first.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Neighbors {
-    points: usize,
+    queries: usize,
     each: usize,
     indices: Vec<u32>,
 }
@@ -29,26 +29,31 @@ pub struct Neighbors {
 impl Neighbors {
     /// Finds each point's `k` nearest other points, or all others if there are fewer.
     pub fn search(points: &Points, k: usize) -> Self {
+        Self::search_from(points, &(0..points.rows() as u32).collect::<Vec<_>>(), k)
+    }
+
+    /// The same for some distinct points, whose neighbours are still sought among all. Takes queries times points steps.
+    pub fn search_from(points: &Points, queries: &[u32], k: usize) -> Self {
         let each = k.min(points.rows().saturating_sub(1));
         let squared_length = |point| coordinates(points, point).1.iter().map(|&v| f64::from(v).powi(2)).sum();
         let lengths: Vec<f64> = (0..points.rows()).into_par_iter().map(squared_length).collect();
-        let shortlists = Shortlists::new(points.rows(), each);
+        let shortlists = Shortlists::new(points.rows(), queries, each);
         if each > 0 && lengths.iter().all(|&length| length <= EXACT_IN_F32) {
-            compare_all::<f32>(points, &lengths, &shortlists);
+            compare_all::<f32>(points, queries, &lengths, &shortlists);
         } else if each > 0 {
-            compare_all::<f64>(points, &lengths, &shortlists);
+            compare_all::<f64>(points, queries, &lengths, &shortlists);
         }
-        Self { points: points.rows(), each, indices: shortlists.into_indices() }
+        Self { queries: queries.len(), each, indices: shortlists.into_indices(queries) }
     }
 
-    /// The number of points.
-    pub fn points(&self) -> usize {
-        self.points
+    /// The number of queries.
+    pub fn queries(&self) -> usize {
+        self.queries
     }
 
-    /// The neighbours of `point`, nearest first.
-    pub fn of(&self, point: usize) -> &[u32] {
-        &self.indices[point * self.each..][..self.each]
+    /// The neighbours of the query at this position, nearest first.
+    pub fn of(&self, query: usize) -> &[u32] {
+        &self.indices[query * self.each..][..self.each]
     }
 }
 
@@ -86,50 +91,61 @@ struct Lanes<T>([T; PANEL]);
 
 /// The best candidates so far for each point, shared by all threads.
 struct Shortlists {
-    each: usize,
+    /// Ascending (distance, index), filled up with infinite distances. Empty for a point that is no query.
     lists: Vec<Mutex<Vec<(f64, u32)>>>,
     /// The bits of the distance that a candidate must not exceed. It only shrinks, so a stale value is harmless.
     limits: Vec<AtomicU64>,
 }
 
 impl Shortlists {
-    fn new(points: usize, each: usize) -> Self {
-        Self {
-            each,
-            lists: (0..points).map(|_| Mutex::new(Vec::with_capacity(each + 1))).collect(),
-            limits: (0..points).map(|_| AtomicU64::new(f64::INFINITY.to_bits())).collect(),
+    fn new(points: usize, queries: &[u32], each: usize) -> Self {
+        let mut lists: Vec<_> = (0..points).map(|_| Mutex::default()).collect();
+        let mut limits: Vec<_> = (0..points).map(|_| f64::NEG_INFINITY.to_bits().into()).collect();
+        for &query in queries {
+            lists[query as usize] = Mutex::new(vec![(f64::INFINITY, u32::MAX); each]);
+            limits[query as usize] = f64::INFINITY.to_bits().into();
         }
+        Self { lists, limits }
     }
 
     fn limit<T: Real>(&self, point: u32) -> T {
         T::narrow(f64::from_bits(self.limits[point as usize].load(Relaxed)))
     }
 
-    /// Enters `other` in the list of `point` if it belongs there, and returns the new limit.
+    /// Enters `other` in the list of the query `point` if it belongs there, and returns the new limit.
     fn offer<T: Real>(&self, point: u32, other: u32, distance: T) -> T {
-        let candidate = (distance.into(), other);
-        let mut list = self.lists[point as usize].lock().expect("no thread panics while holding a list");
-        let place = list.partition_point(|&entry| entry < candidate);
-        list.insert(place, candidate);
-        list.truncate(self.each);
-        if let Some(last) = list.get(self.each - 1) {
-            self.limits[point as usize].store(last.0.to_bits(), Relaxed);
+        let distance: f64 = distance.into();
+        let list = &mut self.lists[point as usize].lock().expect("no thread panics while holding a list")[..];
+        let comes_before = |entry: (f64, u32)| distance < entry.0 || distance == entry.0 && other < entry.1;
+        let last = list.len() - 1;
+        if comes_before(list[last]) {
+            let mut place = last;
+            while place > 0 && comes_before(list[place - 1]) {
+                list[place] = list[place - 1];
+                place -= 1;
+            }
+            list[place] = (distance, other);
+            self.limits[point as usize].store(list[last].0.to_bits(), Relaxed);
         }
-        self.limit(point)
+        T::narrow(list[last].0)
     }
 
-    fn into_indices(self) -> Vec<u32> {
-        let lists = self.lists.into_iter().flat_map(|list| list.into_inner().expect("the search has ended"));
-        lists.map(|(_, index)| index).collect()
+    fn into_indices(mut self, queries: &[u32]) -> Vec<u32> {
+        let list = |&query: &u32| std::mem::take(self.lists[query as usize].get_mut().expect("the search has ended"));
+        queries.iter().flat_map(list).map(|(_, index)| index).collect()
     }
 }
 
-fn compare_all<T: Real>(points: &Points, lengths: &[f64], shortlists: &Shortlists) {
-    // A point is walked once for every later panel, so the points with most coordinates go last.
+fn compare_all<T: Real>(points: &Points, queries: &[u32], lengths: &[f64], shortlists: &Shortlists) {
+    // A panel meets the points before it, so the queries go last. Each is walked once for every later panel, so those
+    // with most coordinates go last of all.
+    let mut rank = vec![None; points.rows()];
+    queries.iter().for_each(|&query| rank[query as usize] = Some(coordinates(points, query as usize).0.len()));
     let mut order: Vec<u32> = (0..points.rows() as u32).collect();
-    order.sort_by_key(|&point| coordinates(points, point as usize).0.len());
+    order.sort_by_key(|&point| rank[point as usize]);
+    let starts = (order.len() - queries.len()..order.len()).step_by(PANEL);
     let empty_table = || vec![Lanes([T::default(); PANEL]); points.cols()];
-    (0..order.len()).step_by(PANEL).par_bridge().for_each_init(empty_table, |table, start| {
+    starts.par_bridge().for_each_init(empty_table, |table, start| {
         let seen = &order[..order.len().min(start + PANEL)];
         spread(points, &seen[start..], table, T::from);
         compare_panel(points, lengths, seen, start, table, shortlists);
@@ -226,6 +242,9 @@ mod tests {
                 stored.for_each(|(column, &value)| triplets.add_triplet(point, column, value as f32));
             }
             let found = Neighbors::search(&triplets.to_csr(), 20);
+            let queries: Vec<u32> = (0..n as u32).filter(|point| point % 5 > 2).collect();
+            let of_some = Neighbors::search_from(&triplets.to_csr(), &queries, 20);
+            assert!(queries.iter().enumerate().all(|(at, &point)| of_some.of(at) == found.of(point as usize)));
             for point in 0..n {
                 assert_eq!(found.of(point), by_sorting(&rows, point, 20), "point {point} of {n}, offset {offset}");
             }

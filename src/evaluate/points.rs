@@ -60,6 +60,20 @@ pub fn dense_points(coordinates: Vec<f32>, dimensions: usize) -> Points {
     Points::new((n, dimensions), starts, columns, coordinates)
 }
 
+/// The points at these ascending positions.
+pub fn pick(points: Points, positions: &[u32]) -> Points {
+    if positions.len() == points.rows() {
+        return points;
+    }
+    let (mut starts, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+    for (its_columns, its_values) in positions.iter().map(|&point| coordinates(&points, point as usize)) {
+        columns.extend_from_slice(its_columns);
+        values.extend_from_slice(its_values);
+        starts.push(values.len());
+    }
+    Points::new((positions.len(), points.cols()), starts, columns, values)
+}
+
 /// The columns and values of one point.
 #[inline]
 pub fn coordinates(points: &Points, point: usize) -> (&[u32], &[f32]) {

@@ -97,6 +97,44 @@ fn samples_past_the_limit_with_the_same_bytes_on_any_threads() {
 }
 
 #[test]
+fn a_distance_from_a_sample_of_cells_says_so_and_lies_within_its_error() {
+    let sandbox = Sandbox::new();
+    let run = |options: &str| {
+        let common = "--label type --method vst --repeats 1 --resolutions 1 --embed none -o out";
+        let (_, said) = sandbox.ok(&format!("evaluate {} {common} {options}", fixture()));
+        (sandbox.table("out/evaluation.tsv"), said.contains("mean over 90 random cells"))
+    };
+    let ((exact, exact_says), (sampled, sampled_says)) = (run(""), run("--ajd-cells 90 --threads 1"));
+    assert!(!exact_says && sampled_says && sandbox.read("out/report.html").contains("mean over 90 random cells"));
+    assert_eq!(sandbox.json("out/summary.json")["n_cells_ajd"], 90);
+    let (on_three_threads, _) = run("--ajd-cells 90 --threads 3");
+    assert_eq!(sampled, on_three_threads);
+    for set in ["vst", "random", "top_mean"] {
+        let (exact, sampled) = (row(&exact, set), row(&sampled, set));
+        assert_eq!(exact["ari_best"], sampled["ari_best"], "all cells are clustered");
+        for (mean, error) in [("ajd_raw", "ajd_raw_se"), ("ajd_lognorm", "ajd_lognorm_se")] {
+            let miss = (number(sampled, mean) - number(exact, mean)).abs();
+            assert!(miss > 0.0 && miss < 3.0 * number(sampled, error), "{sampled:?} for {exact:?}");
+            assert_eq!(number(exact, error), 0.0);
+        }
+    }
+}
+
+#[test]
+fn clustering_a_sample_says_so_and_equals_holding_only_that_sample() {
+    let sandbox = Sandbox::new();
+    let run = |options: &str| {
+        let common = "--label type --method vst --basis lognorm-pca,raw -o out";
+        let (_, said) = sandbox.ok(&format!("evaluate {} {common} {QUICK} {options}", fixture()));
+        (["clusterings.tsv", "embedding.tsv"].map(|name| sandbox.read(&format!("out/{name}"))), said)
+    };
+    let (held, (clustered, said)) = (run("--max-cells 150").0, run("--cluster-cells 150"));
+    assert!(held == clustered && said.contains("ARI is that of a random subsample of 150 of the 360"), "{said}");
+    let summary = sandbox.json("out/summary.json");
+    assert_eq!([&summary["n_cells_clustered"], &summary["n_cells_ajd"]], [150, 360]);
+}
+
+#[test]
 fn without_labels_or_with_an_empty_set_scores_are_missing() {
     let sandbox = Sandbox::new();
     let (table, said) = sandbox.ok(&format!("evaluate {} --method m3drop,vst --fdr 1e-300", fixture()));

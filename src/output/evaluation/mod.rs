@@ -50,13 +50,26 @@ impl Evaluation<'_> {
         umis(&self.sets[set]) as f64 / umis(&self.sets[0]) as f64
     }
 
+    /// Adds both distances of each row's pair of sets, with their standard errors.
+    fn with_distances<'t>(
+        &'t self,
+        table: Table<'t>,
+        pair: impl Fn(usize) -> (usize, usize) + Copy + Sync + 't,
+    ) -> Table<'t> {
+        let scales = [("ajd_raw", &self.comparison.ajd_raw), ("ajd_lognorm", &self.comparison.ajd_lognorm)];
+        scales.into_iter().fold(table, |table, (name, distances)| {
+            table
+                .column(name, move |row| distances[pair(row)].mean)
+                .column(format!("{name}_se"), move |row| distances[pair(row)].standard_error)
+        })
+    }
+
     /// `evaluation.tsv`: a row for each set. The first basis has the plain column names, and the others a suffix.
     pub fn table(&self) -> Table<'_> {
-        let mut table = Table::new(self.sets.len())
+        let table = Table::new(self.sets.len())
             .column("set", |set| &self.sets[set].name)
-            .column("size", |set| self.sets[set].genes().len())
-            .column("ajd_raw", |set| self.comparison.ajd_raw[(0, set)])
-            .column("ajd_lognorm", |set| self.comparison.ajd_lognorm[(0, set)]);
+            .column("size", |set| self.sets[set].genes().len());
+        let mut table = self.with_distances(table, |set| (0, set));
         for (position, &basis) in self.settings.bases.iter().enumerate() {
             let suffix = if position == 0 { String::new() } else { format!("_{}", basis.name().replace('-', "_")) };
             let found = move |set| self.clustering(set, basis);
@@ -83,9 +96,9 @@ impl Evaluation<'_> {
         let overlap = |row: usize| Overlap::of(self.sets[pairs[row].0].genes(), self.sets[pairs[row].1].genes());
         let table = Table::new(pairs.len())
             .column("set_1", |row| &self.sets[pairs[row].0].name)
-            .column("set_2", |row| &self.sets[pairs[row].1].name)
-            .column("ajd_raw", |row| self.comparison.ajd_raw[pairs[row]])
-            .column("ajd_lognorm", |row| self.comparison.ajd_lognorm[pairs[row]])
+            .column("set_2", |row| &self.sets[pairs[row].1].name);
+        let table = self
+            .with_distances(table, |row| pairs[row])
             .column("shared", |row| overlap(row).shared)
             .column("jaccard", |row| overlap(row).jaccard);
         staging.write_table("pairs.tsv", &table)

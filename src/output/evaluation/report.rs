@@ -63,8 +63,8 @@ impl Evaluation<'_> {
     fn overview(&self) -> Table {
         let found = |set| self.clustering(set, self.settings.bases[0]);
         let mut columns = vec![
-            ("AJD, raw", self.comparison.ajd_raw.row(0).to_vec()),
-            ("AJD, log-normalised", self.comparison.ajd_lognorm.row(0).to_vec()),
+            ("AJD, raw", self.per_set(|set| Some(self.comparison.ajd_raw[(0, set)].mean))),
+            ("AJD, log-normalised", self.per_set(|set| Some(self.comparison.ajd_lognorm[(0, set)].mean))),
             ("Best ARI", self.per_set(|set| Some(found(set)?.best()[1]))),
             ("Median ARI", self.per_set(|set| found(set).map(Clustering::median))),
             ("Jaccard with Wilcoxon", self.per_set(|set| Some(self.overlap(set, self.wilcoxon)?.jaccard))),
@@ -110,7 +110,7 @@ impl Evaluation<'_> {
             ),
         ];
         for (name, scale, distances, advice) in scales {
-            let plot = self.pair_map("AJD", |first, second| distances[(first, second)]);
+            let plot = self.pair_map("AJD", |first, second| distances[(first, second)].mean);
             let title = format!("Average Jaccard Distance, {scale} counts");
             report.figure(Figure::new(&format!("ajd-{name}"), title, format!("{meaning} {advice}"), &plot));
         }
