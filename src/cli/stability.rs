@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
-use scddg::counts::Strata;
-use scddg::output::report::format::{count, percent, short_percent};
+use scddg::output::report::format::{percent, short_percent};
 use scddg::output::{RunFolder, stability as output};
-use scddg::select::{CAPTURE_PROBS, DEFAULT_FDR, Method, Null, Settings, check_counts, choose_null};
-use scddg::stability::{MAX_LEVELS, Plan, Resamples, Stability, Study};
+use scddg::select::{CAPTURE_PROBS, DEFAULT_FDR, Method, Null, Settings};
+use scddg::stability::{MAX_LEVELS, Measure, Plan, Repeat, Stability, Study};
+use scddg::wording::counted;
 use serde_json::json;
 
 use super::Context;
@@ -61,6 +61,10 @@ pub struct Args {
     #[arg(long, value_name = "COLUMN", help_heading = "Cells")]
     batch_by: Option<String>,
 
+    /// The metadata column of known cell types, to compare every selection with the Wilcoxon set
+    #[arg(long, value_name = "COLUMN", help_heading = "Cells")]
+    label: Option<String>,
+
     #[command(flatten)]
     data: DataOptions,
 }
@@ -75,52 +79,48 @@ impl Args {
         let plan = self.plan(context.seed);
         let dataset = self.data.open(&self.inputs)?;
         let design_options = DesignOptions { batch_by: self.batch_by.clone(), ..Default::default() };
-        let batch = design_options.design(&dataset, None)?.batch;
-        let strata = Strata::new(dataset.source.barcodes().len(), None, batch.as_ref());
+        let design = design_options.design(&dataset, self.label.as_deref())?;
         let mut provenance = Provenance::of(&dataset, &self.data, &design_options);
         let spikes = self.capture.read_spikes(dataset.source.genes(), &mut provenance)?;
-        let settings = Settings { spikes, ..self.capture.settings() };
+        let settings = Settings {
+            methods: vec![self.method],
+            spikes,
+            fdr: Some(self.fdr),
+            min_umis: self.data.min_umis,
+            all_barcodes: self.data.all_barcodes,
+            ..self.capture.settings()
+        };
         let staging = RunFolder::open(&self.output, "stability", &provenance.files)?;
 
-        let study = || {
-            let resamples = Resamples::take(
-                &*dataset.source,
-                &strata,
-                self.data.min_umis,
-                &plan,
-                self.method == Method::DDG_DEPTH,
-            )?;
-            let whole = resamples.survey.census.whole();
-            check_counts(&whole, self.data.all_barcodes)?;
-            let (null, _) = choose_null(self.method, &whole, &settings)?;
-            Ok((resamples.compare(&plan, null, &dataset.candidates, self.fdr), null, whole.cells()))
-        };
-        let (stability, null, cells) =
+        let study = || Stability::of(&*dataset.source, &design, &dataset.candidates, &settings, &plan);
+        let stability =
             context.console.watching(&self.data.meter, study).map_err(|error| name_input(error, &self.inputs))?;
+        let Repeat { cells, tested, selected, .. } = stability.whole;
         provenance.dropped.cells_under_min_umis = dataset.source.barcodes().len() - cells as usize;
 
-        let capture_prob = if let Null::Capture(prob) = null { Some(prob) } else { None };
+        let capture_prob = if let Null::Capture(prob) = stability.null { Some(prob) } else { None };
         let parameters = json!({
             "method": self.method.name(), "capture_prob": capture_prob, "fdr": self.fdr, "repeats": plan.repeats, "seed": plan.seed,
             "capture_probs": capture_prob.map(|_| &plan.capture_probs), "umi_fractions": plan.umi_fractions,
-            "cell_fractions": plan.cell_fractions,
+            "cell_fractions": plan.cell_fractions, "label": self.label,
         });
         provenance.parameters.extend(parameters.as_object().cloned().unwrap_or_default());
         let (genes, order) = (dataset.source.genes(), stability.order());
-        let selected = stability.reference.iter().filter(|&&selected| selected).count();
         staging.write_table("stability.tsv", &output::conditions(&stability))?;
         staging.write_table("gene_frequency.tsv", &output::frequencies(&stability, genes, &order))?;
-        let figures =
-            json!({ "method": self.method.name(), "n_cells": cells, "n_tested": order.len(), "n_selected": selected });
+        let figures = json!({
+            "method": self.method.name(), "n_cells": cells, "n_genes": genes.len(), "n_tested": tested, "n_selected": selected,
+            "n_wilcoxon": stability.references.wilcoxon.as_ref().map(Vec::len),
+        });
         staging.write_all("", output::report(&stability, genes, &order, &provenance.origin()).files())?;
         staging.finish(provenance.summary("stability", figures))?;
 
         provenance.tell(&context.console);
         context.console.say(format_args!(
-            "{} selected {} genes in {} cells.",
+            "{} selected {} in {}.",
             self.method.name(),
-            count(selected),
-            count(cells)
+            counted(selected, "gene"),
+            counted(cells, "cell")
         ));
         if selected > 0 {
             tell_recovery(&stability, &context.console);
@@ -151,8 +151,9 @@ impl Args {
 
 fn tell_recovery(stability: &Stability, console: &Console) {
     for (study, noun) in [(Study::Thinning, "UMIs"), (Study::Subsampling, "cells")] {
-        let levels =
-            stability.study(study).map(|at| format!("{} with {}", percent(at.recovery.mean), short_percent(at.level)));
+        let levels = stability
+            .study(study)
+            .map(|at| format!("{} with {}", percent(at.mean(Measure::RECOVERY).mean), short_percent(at.level)));
         console.say(format_args!("Found again: {} of the {noun}.", levels.collect::<Vec<_>>().join(", ")));
     }
 }

@@ -6,15 +6,11 @@ use super::Table;
 use super::report::{self, Axis, Column, Figure, Histogram, Line, Plot, Report, color, format};
 use super::selection::{Origin, as_options};
 use crate::counts::Genes;
-use crate::stability::{Condition, Stability, Study};
+use crate::stability::{Measure, Stability, Study};
 use crate::stats::interval::MeanInterval;
+use crate::wording::counted;
 
 const RESAMPLED: [Study; 2] = [Study::Thinning, Study::Subsampling];
-
-type Measure = fn(&Condition) -> MeanInterval;
-const SIZE: Measure = |condition| condition.size;
-const RECOVERY: Measure = |condition| condition.recovery;
-const PRECISION: Measure = |condition| condition.precision;
 
 /// `stability.tsv`: a row for each level of each study.
 pub fn conditions(stability: &Stability) -> Table<'_> {
@@ -22,18 +18,23 @@ pub fn conditions(stability: &Stability) -> Table<'_> {
     let table = Table::new(rows.len())
         .column("study", |row| rows[row].study.name())
         .column("level", |row| rows[row].level)
-        .column("repeats", |row| rows[row].repeats)
-        .column("cells", |row| rows[row].cells)
-        .column("genes_tested", |row| rows[row].genes_tested);
-    [("size", SIZE), ("recovery", RECOVERY), ("precision", PRECISION)].into_iter().fold(
-        table,
-        |table, (name, measure)| {
-            table
-                .column(name, move |row| measure(&rows[row]).mean)
-                .column(format!("{name}_low"), move |row| measure(&rows[row]).low)
-                .column(format!("{name}_high"), move |row| measure(&rows[row]).high)
-        },
-    )
+        .column("repeats", |row| rows[row].repeats.len())
+        .column("n_cells", |row| rows[row].mean(Measure::CELLS).mean)
+        .column("n_tested", |row| rows[row].mean(Measure::TESTED).mean);
+    let measures = [
+        ("n_selected", Measure::SELECTED),
+        ("recovery", Measure::RECOVERY),
+        ("precision", Measure::PRECISION),
+        ("in_wilcoxon", Measure::IN_WILCOXON),
+        ("jaccard_wilcoxon", Measure::JACCARD_WILCOXON),
+        ("recovery_wilcoxon", Measure::RECOVERY_WILCOXON),
+    ];
+    measures.into_iter().fold(table, |table, (name, measure)| {
+        table
+            .column(name, move |row| rows[row].mean(measure).mean)
+            .column(format!("{name}_low"), move |row| rows[row].mean(measure).low)
+            .column(format!("{name}_high"), move |row| rows[row].mean(measure).high)
+    })
 }
 
 /// `gene_frequency.tsv`: how often each gene of `order` is selected, in each study and at each level.
@@ -42,17 +43,17 @@ pub fn frequencies<'a>(stability: &'a Stability, genes: &'a Genes, order: &'a [u
         .column("gene_id", |row| &genes.ids[order[row]])
         .column("gene_name", |row| &genes.names[order[row]])
         .column("log10_p", |row| stability.ln_p[order[row]] / LN_10)
-        .column("selected", |row| stability.reference[order[row]]);
+        .column("selected", |row| stability.is_selected(order[row]));
     for study in [Study::Capture, Study::Thinning, Study::Subsampling] {
         table = table.column(study.name(), move |row| stability.frequency(study, order[row]));
     }
     stability.conditions.iter().fold(table, |table, condition| {
-        table.column(format!("{}_{}", condition.study.name(), condition.level), |row| condition.frequency[order[row]])
+        table.column(format!("{}_{}", condition.study.name(), condition.level), |row| condition.frequency(order[row]))
     })
 }
 
 pub fn report(stability: &Stability, genes: &Genes, order: &[usize], origin: &Origin) -> Report {
-    let selected: Vec<usize> = order.iter().copied().filter(|&gene| stability.reference[gene]).collect();
+    let selected: Vec<usize> = order.iter().copied().filter(|&gene| stability.is_selected(gene)).collect();
     let mut report = Report::new("Stability of the selection", &origin.name);
     report.headline(format::count(selected.len()), "genes selected on the whole data");
     for (study, noun) in RESAMPLED.into_iter().zip(["UMIs", "cells"]) {
@@ -60,14 +61,14 @@ pub fn report(stability: &Stability, genes: &Genes, order: &[usize], origin: &Or
             stability.study(study).min_by(|a, b| (a.level - 0.5).abs().total_cmp(&(b.level - 0.5).abs()));
         if let Some(half) = nearest_half {
             let meaning = format!("of them found again with {} of the {noun}", format::short_percent(half.level));
-            report.headline(format::percent(half.recovery.mean), meaning);
+            report.headline(format::percent(half.mean(Measure::RECOVERY).mean), meaning);
         }
     }
     if selected.is_empty() {
         report.warning("No gene is selected on the whole data, so there is nothing to recover.");
     }
     for study in [Study::Capture, Study::Thinning, Study::Subsampling] {
-        add_study(&mut report, stability, study, selected.len());
+        add_study(&mut report, stability, study);
     }
 
     report.heading("Gene by gene");
@@ -82,7 +83,7 @@ pub fn report(stability: &Stability, genes: &Genes, order: &[usize], origin: &Or
     };
     let table = report::Table::new("The selected genes", columns, selected.iter().enumerate().map(row));
     report.table(
-        table.caption("The last two columns give the share of all levels and repeats that select the gene again."),
+        table.caption("The last two columns give the fraction of all levels and repeats that select the gene again."),
     );
     report.heading("How this was made");
     report.facts("Data", origin.facts.iter().cloned());
@@ -90,7 +91,7 @@ pub fn report(stability: &Stability, genes: &Genes, order: &[usize], origin: &Or
     report
 }
 
-fn add_study(report: &mut Report, stability: &Stability, study: Study, reference_size: usize) {
+fn add_study(report: &mut Report, stability: &Stability, study: Study) {
     let conditions = stability.study(study);
     if conditions.clone().next().is_none() {
         return;
@@ -115,23 +116,29 @@ fn add_study(report: &mut Report, stability: &Stability, study: Study, reference
         ),
     };
     // Resampling that keeps everything gives the reference set itself.
-    let line = |measure: Measure, whole: f64| {
+    let line = |measure: Measure| {
+        let whole = (measure.of)(&stability.whole);
         let whole = (study != Study::Capture).then_some((1.0, MeanInterval { mean: whole, low: whole, high: whole }));
-        let points = conditions.clone().map(|condition| (condition.level, measure(condition))).chain(whole);
+        let points = conditions.clone().map(|condition| (condition.level, condition.mean(measure))).chain(whole);
         let band = points.clone().map(|(_, value)| (value.low, value.high));
         Line::new(points.map(|(level, value)| (level, value.mean))).band(band).markers()
     };
     let plot = |y: Axis| Plot::new(axis.clone().percent(), y).height(300);
-    let sizes = plot(Axis::linear("Genes selected").starting_at(0.0))
-        .with(line(SIZE, reference_size as f64).color(color::ACCENT));
-    let itself = if reference_size > 0 { 1.0 } else { f64::NAN };
-    let overlaps = plot(Axis::linear("Share of genes").percent().range(0.0, 1.0))
-        .with(line(RECOVERY, itself).color(color::BLUE).legend("Recovery"))
-        .with(line(PRECISION, itself).color(color::series(2)).legend("Precision"));
+    let sizes =
+        plot(Axis::linear("Genes selected").starting_at(0.0)).with(line(Measure::SELECTED).color(color::ACCENT));
+    let wilcoxon = stability.references.wilcoxon.as_ref();
+    let overlaps = plot(Axis::linear("Fraction of genes").percent().range(0.0, 1.0))
+        .with(line(Measure::RECOVERY).color(color::BLUE).legend("Recovery"))
+        .with(line(Measure::PRECISION).color(color::series(2)).legend("Precision"))
+        .with_all(wilcoxon.map(|_| line(Measure::RECOVERY_WILCOXON).color(color::series(3)).legend("Wilcoxon set")));
     let mut caption = String::from(
-        "Recovery is the share of the original genes that are selected again; precision is the share of the new \
+        "Recovery is the fraction of the original genes that are selected again; precision is the fraction of the new \
          selection that was in the original.",
     );
+    if let Some(wilcoxon) = wilcoxon {
+        let size = counted(wilcoxon.len(), "gene");
+        caption += &format!(" The third line is the fraction selected of the Wilcoxon set, which has {size}.");
+    }
     if study != Study::Capture {
         caption += " Bands are 95% intervals of the mean over repeats.";
     }

@@ -1,9 +1,10 @@
-//! Tallies of the counts after binomial thinning.
+//! Binomial thinning of the counts.
 //!
 //! Each UMI gets a random number per repeat, and is kept at every level above that number. The numbers are a hash of
 //! the seed, gene, cell and UMI, so they do not depend on the order of reading. Repeats fill the lanes of a vector.
 
 use std::array::from_fn;
+use std::ops::Range;
 
 use multiversion::multiversion;
 use rand::RngExt;
@@ -11,118 +12,119 @@ use rand_distr::Binomial;
 
 use super::Plan;
 use super::by_gene::Entry;
-use crate::counts::{Strata, Survey, Tally};
+use super::sums::{Layout, Slot};
+use crate::counts::Strata;
 use crate::simulate::stream;
 
-pub const LANES: usize = 16;
+const LANES: usize = 16;
 /// A larger count takes one binomial draw instead of a random number for each UMI.
 const MOST_UMIS_ONE_BY_ONE: u32 = 256;
 
 type Lanes = [u32; LANES];
 
+/// What one level keeps of a gene in a run of cells of one batch.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-struct GeneSums {
+struct RunSums {
     totals: [u64; LANES],
     detected: Lanes,
 }
 
-/// One thread's sums for up to [`LANES`] repeats.
-struct LaneSums {
-    /// By batch, gene and level.
-    genes: Vec<GeneSums>,
-    /// By cell and level. Empty unless depths are followed.
-    depths: Vec<[u64; LANES]>,
-    /// By level, what is kept of the entry at hand.
+/// What a thread has for itself.
+pub struct Worker {
+    /// By group of [`LANES`] repeats, then by cell and level. Empty unless depths are followed.
+    depths: Vec<Vec<[u64; LANES]>>,
+    /// By level, what is kept of the entry at hand, and of the run at hand.
     kept: Vec<Lanes>,
+    run: Vec<RunSums>,
 }
-
-/// One thread's sums for all repeats.
-pub struct Sums(Vec<LaneSums>);
 
 pub struct Thinning<'a> {
     plan: &'a Plan,
-    genes: usize,
-    strata: &'a Strata,
+    batch_of: &'a [u32],
+    layout: Layout,
     follow_depths: bool,
     /// For each level, the random numbers below which a UMI is kept.
     thresholds: Vec<u32>,
 }
 
 impl<'a> Thinning<'a> {
-    pub fn new(plan: &'a Plan, genes: usize, strata: &'a Strata, follow_depths: bool) -> Self {
+    pub fn new(plan: &'a Plan, strata: &'a Strata, layout: &Layout, follow_depths: bool) -> Self {
         let thresholds = plan.umi_fractions.iter().map(|fraction| (fraction * 2f64.powi(32)) as u32).collect();
-        Self { plan, genes, strata, follow_depths, thresholds }
+        Self { plan, batch_of: &strata.of_cell, layout: layout.clone(), follow_depths, thresholds }
     }
 
-    pub fn start(&self) -> Sums {
+    /// The groups of [`LANES`] repeats that hold those of this pass.
+    fn groups(&self) -> Range<usize> {
+        self.layout.repeats.start / LANES..self.layout.repeats.end.div_ceil(LANES)
+    }
+
+    pub fn start(&self) -> Worker {
         let levels = self.thresholds.len();
-        let followed_cells = if self.follow_depths { self.strata.of_cell.len() } else { 0 };
-        let empty = |_| LaneSums {
-            genes: vec![GeneSums::default(); self.strata.names.len() * self.genes * levels],
-            depths: vec![[0; LANES]; followed_cells * levels],
+        let followed_cells = if self.follow_depths { self.batch_of.len() } else { 0 };
+        Worker {
+            depths: self.groups().map(|_| vec![[0; LANES]; followed_cells * levels]).collect(),
             kept: vec![[0; LANES]; levels],
-        };
-        Sums((0..self.plan.repeats.div_ceil(LANES)).map(empty).collect())
-    }
-
-    pub fn add(&self, sums: &mut Sums, gene: u32, entries: &[Entry]) {
-        for (round, sums) in (0..).zip(&mut sums.0) {
-            add_thinned(self, sums, gene, entries, scramble(scramble(self.plan.seed).wrapping_add(round)));
+            run: vec![RunSums::default(); levels],
         }
     }
 
-    /// The tallies by level, repeat and batch. Unless depths were followed, cells keep those they had.
-    pub fn finish(&self, sums: Vec<Sums>, survey: &Survey) -> Vec<Vec<Vec<Tally>>> {
-        let levels = self.thresholds.len();
-        let tallies = |level: usize, repeat: usize| -> Vec<Tally> {
-            let (threads, lane) = (sums.iter().map(|sums| &sums.0[repeat / LANES]), repeat % LANES);
-            let mut depths = vec![Vec::new(); self.strata.names.len()];
-            for cell in (0..survey.depths.len()).filter(|&cell| self.follow_depths && survey.includes(cell)) {
-                let depth = threads.clone().map(|sums| sums.depths[cell * levels + level][lane]).sum();
-                depths[self.strata.of_cell[cell] as usize].push((depth, 1));
-            }
-            let tally = |(batch, depths): (usize, Vec<(u64, u64)>)| {
-                let parts =
-                    |gene| threads.clone().map(move |sums| &sums.genes[(batch * self.genes + gene) * levels + level]);
-                let sum = |gene| {
-                    parts(gene)
-                        .fold((0, 0), |sum, part: &GeneSums| (sum.0 + part.totals[lane], sum.1 + part.detected[lane]))
-                };
-                let (totals, detected) = (0..self.genes).map(sum).unzip();
-                let unthinned = || survey.census.strata[batch].tally.depths.clone();
-                Tally {
-                    totals,
-                    detected,
-                    depths: if self.follow_depths { depths.into_iter().collect() } else { unthinned() },
-                }
-            };
-            depths.into_iter().enumerate().map(tally).collect()
-        };
-        (0..levels).map(|level| (0..self.plan.repeats).map(|repeat| tallies(level, repeat)).collect()).collect()
+    /// Adds some entries of one gene to its `slots`.
+    pub fn add(&self, worker: &mut Worker, slots: &mut [Slot], gene: u32, entries: &[Entry]) {
+        self.groups().for_each(|group| add_thinned(self, worker, slots, gene, entries, group));
+    }
+
+    /// A cell's UMIs after thinning, if depths were followed.
+    pub fn depth<'w>(
+        &self,
+        workers: impl Iterator<Item = &'w Worker>,
+        cell: usize,
+        repeat: usize,
+        level: usize,
+    ) -> Option<u64> {
+        let (group, place) = (repeat / LANES - self.groups().start, cell * self.thresholds.len() + level);
+        self.follow_depths.then(|| workers.map(|worker| worker.depths[group][place][repeat % LANES]).sum())
     }
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq", "x86_64+avx2"))]
-fn add_thinned(thinning: &Thinning, sums: &mut LaneSums, gene: u32, entries: &[Entry], key: u64) {
-    let levels = thinning.thresholds.len();
-    let kept = &mut sums.kept[..];
-    for &Entry { cell, count } in entries {
+fn add_thinned(
+    thinning: &Thinning,
+    worker: &mut Worker,
+    slots: &mut [Slot],
+    gene: u32,
+    entries: &[Entry],
+    group: usize,
+) {
+    let Thinning { plan, batch_of, layout, thresholds, .. } = thinning;
+    let (kept, run) = (&mut worker.kept[..], &mut worker.run[..]);
+    let depths = &mut worker.depths[group - thinning.groups().start][..];
+    let repeats = layout.repeats.start.max(group * LANES)..layout.repeats.end.min((group + 1) * LANES);
+    let key = scramble(scramble(plan.seed).wrapping_add(group as u64));
+    for (at, &Entry { cell, count }) in entries.iter().enumerate() {
         let key = scramble(key ^ (u64::from(gene) << 32 | u64::from(cell)));
         if count <= MOST_UMIS_ONE_BY_ONE {
-            keep_one_by_one(kept, &thinning.thresholds, count, key);
+            keep_one_by_one(kept, thresholds, count, key);
         } else {
-            keep_binomial(kept, &thinning.plan.umi_fractions, count, key);
+            keep_binomial(kept, &plan.umi_fractions, count, key);
         }
-        let row = thinning.strata.of_cell[cell as usize] as usize * thinning.genes + gene as usize;
-        for (sums, kept) in sums.genes[row * levels..].iter_mut().zip(&*kept) {
+        for (sums, kept) in run.iter_mut().zip(&*kept) {
             sums.totals = from_fn(|lane| sums.totals[lane].wrapping_add(kept[lane].into()));
             sums.detected = from_fn(|lane| sums.detected[lane].wrapping_add(kept[lane].min(1)));
         }
         if thinning.follow_depths {
-            for (depths, kept) in sums.depths[cell as usize * levels..].iter_mut().zip(&*kept) {
+            for (depths, kept) in depths[cell as usize * thresholds.len()..].iter_mut().zip(&*kept) {
                 *depths = from_fn(|lane| depths[lane].wrapping_add(kept[lane].into()));
             }
+        }
+        let batch = batch_of[cell as usize];
+        if entries.get(at + 1).is_none_or(|next| batch_of[next.cell as usize] != batch) {
+            for repeat in repeats.clone() {
+                for (slot, sums) in slots[layout.thinned(batch as usize, repeat, 0)..].iter_mut().zip(&*run) {
+                    slot.add(sums.totals[repeat % LANES], sums.detected[repeat % LANES]);
+                }
+            }
+            run.fill(RunSums::default());
         }
     }
 }

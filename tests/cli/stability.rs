@@ -46,13 +46,13 @@ fn set_sizes_agree_with_independent_resampling() {
         sandbox.ok(&format!("stability in --method {method} --repeats {REPEATS} -o out"));
         let (rows, whole) = (sandbox.table("out/stability.tsv"), selected(&sandbox, &format!("in --method {method}")));
         assert_eq!(sandbox.json("out/summary.json")["n_selected"].as_f64(), Some(whole));
-        assert_eq!(number(condition(&rows, "subsampling", 0.5), "cells"), 200.0);
+        assert_eq!(number(condition(&rows, "subsampling", 0.5), "n_cells"), 200.0);
         for study in ["thinning", "subsampling"] {
             let sizes = (0..REPEATS).map(|repeat| selected(&sandbox, &format!("{study}{repeat} --method {method}")));
             let (expected, row) = (sizes.sum::<f64>() / REPEATS as f64, condition(&rows, study, 0.5));
             // The interval is 4.2 standard errors wide, so this allows three of the difference of two such means.
-            let allowed = number(row, "size_high") - number(row, "size_low");
-            assert!((number(row, "size") - expected).abs() < allowed, "{method}: {expected} for {row:?}");
+            let allowed = number(row, "n_selected_high") - number(row, "n_selected_low");
+            assert!((number(row, "n_selected") - expected).abs() < allowed, "{method}: {expected} for {row:?}");
             assert!(expected + 3.0 * allowed < whole, "the data must show a loss");
         }
     }
@@ -66,7 +66,7 @@ fn each_capture_probability_gives_what_select_gives() {
     let rows = sandbox.table("out/stability.tsv");
     for prob in [0.01, 0.05, 0.8] {
         let size = selected(&sandbox, &format!("{data} --capture-prob {prob}"));
-        assert_eq!(number(condition(&rows, "capture", prob), "size"), size);
+        assert_eq!(number(condition(&rows, "capture", prob), "n_selected"), size);
     }
     assert_eq!(number(condition(&rows, "capture", 0.05), "recovery"), 1.0);
 }
@@ -83,7 +83,7 @@ fn gene_frequencies_add_up_to_the_sizes_and_recoveries() {
     for row in rows {
         let column = format!("{}_{}", row["study"], row["level"]);
         let sum = |genes: &[Row]| genes.iter().map(|gene| number(gene, &column)).sum::<f64>();
-        assert!((sum(&genes) - number(&row, "size")).abs() < 1e-9);
+        assert!((sum(&genes) - number(&row, "n_selected")).abs() < 1e-9);
         assert!((sum(&reference) / reference.len() as f64 - number(&row, "recovery")).abs() < 1e-9);
     }
 }
@@ -117,14 +117,57 @@ fn batches_are_kept_apart_and_an_empty_selection_has_no_recovery() {
         "stability in --method ddg-depth --cell-metadata cells.csv --batch-by batch --cell-fractions 0.001,0.5 -o out",
     );
     let rows = sandbox.table("out/stability.tsv");
-    assert!(rows.iter().all(|row| number(row, "size") < 1.0 && row["recovery"] == "NA"), "{rows:?}");
-    assert_eq!([0.001, 0.5].map(|level| number(condition(&rows, "subsampling", level), "cells")), [0.0, 200.0]);
+    assert!(rows.iter().all(|row| number(row, "n_selected") < 1.0 && row["recovery"] == "NA"), "{rows:?}");
+    assert_eq!([0.001, 0.5].map(|level| number(condition(&rows, "subsampling", level), "n_cells")), [0.0, 200.0]);
+}
+
+#[test]
+fn many_small_batches_still_give_their_fraction_of_the_cells() {
+    let (sandbox, counts) = (Sandbox::new(), graded_markers());
+    sandbox.write_10x("in", &counts);
+    let lines = counts.barcodes.iter().enumerate().map(|(cell, barcode)| format!("{barcode},b{}\n", cell / 4));
+    sandbox.write("cells.csv", format!("barcode,batch\n{}", lines.collect::<String>()));
+    let data = "in --cell-metadata cells.csv --batch-by batch";
+    sandbox.ok(&format!("stability {data} --repeats 2 -o out"));
+    let rows = sandbox.table("out/stability.tsv");
+    let cells = [0.05, 0.1, 0.75].map(|level| number(condition(&rows, "subsampling", level), "n_cells"));
+    assert_eq!(cells, [20.0, 40.0, 300.0]);
+    assert_eq!(number(condition(&rows, "capture", 0.05), "n_selected"), selected(&sandbox, data));
+}
+
+#[test]
+fn with_labels_every_selection_is_compared_with_the_wilcoxon_set() {
+    let (sandbox, example) = (Sandbox::new(), project("examples/small"));
+    let data = format!("'{example}' --cell-metadata '{example}/cells.tsv' --label cell_type");
+    sandbox.ok(&format!("select {data} --method wilcoxon -o supervised"));
+    let supervised = sandbox.read("supervised/selected.txt");
+    let supervised: Vec<&str> = supervised.lines().collect();
+    sandbox.ok(&format!("stability {data} -o out"));
+    assert_eq!(sandbox.json("out/summary.json")["n_wilcoxon"], supervised.len());
+    let mut genes = sandbox.table("out/gene_frequency.tsv");
+    genes.retain(|gene| supervised.contains(&gene["gene_id"].as_str()));
+    for row in sandbox.table("out/stability.tsv") {
+        let shared: f64 = genes.iter().map(|gene| number(gene, &format!("{}_{}", row["study"], row["level"]))).sum();
+        assert!(shared > 0.0 && (number(&row, "in_wilcoxon") - shared).abs() < 1e-9, "{row:?}");
+        assert!((number(&row, "recovery_wilcoxon") - shared / supervised.len() as f64).abs() < 1e-9);
+        if row["study"] == "capture" {
+            let either = number(&row, "n_selected") + supervised.len() as f64 - shared;
+            assert!((number(&row, "jaccard_wilcoxon") - shared / either).abs() < 1e-9);
+        }
+    }
 }
 
 #[test]
 fn a_plan_too_large_for_memory_is_refused_and_leaves_nothing() {
-    let (sandbox, example) = (Sandbox::new(), project("examples/small"));
-    let options = format!("--cell-metadata '{example}/cells.tsv' --batch-by cell_type --umi-fractions 0.1,0.2,0.3,0.4");
-    sandbox.refuses(&format!("stability '{example}' {options} --repeats 1000 -o out"), &["limit", "fewer repeats"]);
+    let (sandbox, counts) = (Sandbox::new(), Counts::random(1, 100, 0));
+    sandbox.write_10x("in", &counts);
+    let genes = (0..50_000).map(|gene| format!("g{gene}\tg{gene}\tGene Expression\n"));
+    sandbox.write("in/features.tsv", genes.collect::<String>());
+    sandbox.write("in/matrix.mtx", "%%MatrixMarket matrix coordinate integer general\n50000 100 1\n1 1 2\n");
+    let lines = counts.barcodes.iter().map(|barcode| format!("{barcode},{barcode}\n"));
+    sandbox.write("cells.csv", format!("barcode,batch\n{}", lines.collect::<String>()));
+    let fractions: Vec<String> = (1..100).map(|percent| format!("{percent}e-2")).collect();
+    let options = format!("--cell-metadata cells.csv --batch-by batch --umi-fractions {}", fractions.join(","));
+    sandbox.refuses(&format!("stability in {options} -o out"), &["limit", "fewer fractions"]);
     assert!(!sandbox.path("out").exists());
 }
