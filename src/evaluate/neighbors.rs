@@ -38,10 +38,8 @@ impl Neighbors {
         let squared_length = |point| coordinates(points, point).1.iter().map(|&v| f64::from(v).powi(2)).sum();
         let lengths: Vec<f64> = (0..points.rows()).into_par_iter().map(squared_length).collect();
         let shortlists = Shortlists::new(points.rows(), queries, each);
-        if each > 0 && lengths.iter().all(|&length| length <= EXACT_IN_F32) {
-            compare_all::<f32>(points, queries, &lengths, &shortlists);
-        } else if each > 0 {
-            compare_all::<f64>(points, queries, &lengths, &shortlists);
+        if each > 0 {
+            compare_all(points, queries, &lengths, &shortlists);
         }
         Self { queries: queries.len(), each, indices: shortlists.into_indices(queries) }
     }
@@ -136,16 +134,33 @@ impl Shortlists {
     }
 }
 
-fn compare_all<T: Real>(points: &Points, queries: &[u32], lengths: &[f64], shortlists: &Shortlists) {
+fn compare_all(points: &Points, queries: &[u32], lengths: &[f64], shortlists: &Shortlists) {
+    let is_long = |point: &u32| lengths[*point as usize] > EXACT_IN_F32;
     // A panel meets the points before it, so the queries go last. Each is walked once for every later panel, so those
-    // with most coordinates go last of all.
+    // with most coordinates go last of all, but for the long ones, which would force `f64` on every later panel.
     let mut rank = vec![None; points.rows()];
-    queries.iter().for_each(|&query| rank[query as usize] = Some(coordinates(points, query as usize).0.len()));
+    for query in queries {
+        rank[*query as usize] = Some((is_long(query), coordinates(points, *query as usize).0.len()));
+    }
     let mut order: Vec<u32> = (0..points.rows() as u32).collect();
     order.sort_by_key(|&point| rank[point as usize]);
-    let starts = (order.len() - queries.len()..order.len()).step_by(PANEL);
+    let starts: Vec<usize> = (order.len() - queries.len()..order.len()).step_by(PANEL).collect();
+    // Between whole numbers both precisions are exact, so they can be mixed.
+    let narrow_panels = match order.iter().position(is_long) {
+        None => starts.len(),
+        Some(_) if points.data().iter().any(|value| value.fract() != 0.0) => 0,
+        Some(first_long) => starts.partition_point(|start| start + PANEL <= first_long),
+    };
+    compare_panels::<f32>(points, &order, &starts[..narrow_panels], lengths, shortlists);
+    compare_panels::<f64>(points, &order, &starts[narrow_panels..], lengths, shortlists);
+}
+
+fn compare_panels<T: Real>(points: &Points, order: &[u32], starts: &[usize], lengths: &[f64], shortlists: &Shortlists) {
+    if starts.is_empty() {
+        return;
+    }
     let empty_table = || vec![Lanes([T::default(); PANEL]); points.cols()];
-    starts.par_bridge().for_each_init(empty_table, |table, start| {
+    starts.iter().par_bridge().for_each_init(empty_table, |table, &start| {
         let seen = &order[..order.len().min(start + PANEL)];
         spread(points, &seen[start..], table, T::from);
         compare_panel(points, lengths, seen, start, table, shortlists);
@@ -233,9 +248,11 @@ mod tests {
     #[test]
     fn equals_sorting_all_distances_despite_ties_and_large_counts() {
         let mut rng = ChaCha8Rng::seed_from_u64(1);
-        for (n, offset) in [(1, 0), (2, 0), (15, 0), (64, 0), (201, 0), (201, 1_000), (130, 3_000_000)] {
-            let rows: Vec<Vec<i64>> =
-                (0..n).map(|_| (0..6).map(|_| offset + rng.random_range(-2..3).max(0)).collect()).collect();
+        let small = [1, 2, 15, 64, 201].map(|n| (n, 0, 1));
+        for (n, offset, every) in small.into_iter().chain([(201, 1_000, 1), (130, 3_000_000, 1), (250, 3_000_000, 3)]) {
+            let mut value =
+                |point: usize| i64::from(point.is_multiple_of(every)) * offset + rng.random_range(-2..3).max(0);
+            let rows: Vec<Vec<i64>> = (0..n).map(|point| (0..6).map(|_| value(point)).collect()).collect();
             let mut triplets = sprs::TriMatI::<f32, u32>::new((n, 6));
             for (point, row) in rows.iter().enumerate() {
                 let stored = row.iter().enumerate().filter(|&(_, &value)| value != 0);
