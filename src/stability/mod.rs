@@ -178,7 +178,7 @@ mod tests {
     use crate::simulate::{DropletOptions, Droplets, Labelled};
 
     fn simulated(cells: usize, genes: usize) -> InMemory {
-        let options = DropletOptions { cells, genes, depth: 600.0, ..Default::default() };
+        let options = DropletOptions { cells, genes, depth: 1200.0, ..Default::default() };
         let data = Labelled::new(Box::new(Droplets::new(&options).unwrap()), 0);
         let (mut triplets, mut entries) = (sprs::TriMat::new((cells, genes)), Vec::new());
         for cell in 0..cells {
@@ -191,19 +191,19 @@ mod tests {
 
     #[test]
     fn the_number_of_passes_changes_nothing() {
-        let source = simulated(300, 400);
+        let source = simulated(300, 1500);
         let levels = ["a", "b", "c"].map(String::from).to_vec();
         let batch = Factor { levels, codes: (0..300).map(|cell| cell / 7 % 3).collect() };
         let design = Design { batch: Some(batch), ..Design::default() };
         let (umi_fractions, cell_fractions) = (vec![0.3, 0.8], vec![0.25, 0.5]);
         let plan = Plan { capture_probs: vec![0.1], umi_fractions, cell_fractions, repeats: 19, seed: 4 };
         for method in [Method::DDG, Method::DDG_DEPTH] {
-            let settings = Settings { methods: vec![method], min_umis: 300, ..Settings::default() };
-            let run = |slots| Stability::in_passes(&source, &design, &[true; 400], &settings, &plan, slots).unwrap();
+            let settings = Settings { methods: vec![method], fdr: Some(0.1), min_umis: 600, ..Settings::default() };
+            let run = |slots| Stability::in_passes(&source, &design, &[true; 1500], &settings, &plan, slots).unwrap();
             let at_once = run(SLOTS_PER_PASS);
             assert!(at_once.conditions.iter().all(|condition| condition.mean(Measure::SELECTED).mean > 1.0));
             // One repeat a pass; and five, of which the last pass straddles two vectors of repeats.
-            for slots in [1, 35_000] {
+            for slots in [1, 120_000] {
                 assert!(run(slots).conditions == at_once.conditions, "{method:?} in passes of {slots}");
             }
         }

@@ -100,7 +100,7 @@ fn samples_past_the_limit_with_the_same_bytes_on_any_threads() {
 fn a_distance_from_a_sample_of_cells_says_so_and_lies_within_its_error() {
     let sandbox = Sandbox::new();
     let run = |options: &str| {
-        let common = "--label type --method vst --repeats 1 --resolutions 1 --embed none -o out";
+        let common = "--label type --method ddg --repeats 1 --resolutions 1 --embed none -o out";
         let (_, said) = sandbox.ok(&format!("evaluate {} {common} {options}", fixture()));
         (sandbox.table("out/evaluation.tsv"), said.contains("mean over 90 random cells"))
     };
@@ -109,7 +109,7 @@ fn a_distance_from_a_sample_of_cells_says_so_and_lies_within_its_error() {
     assert_eq!(sandbox.json("out/summary.json")["n_cells_ajd"], 90);
     let (on_three_threads, _) = run("--ajd-cells 90 --threads 3");
     assert_eq!(sampled, on_three_threads);
-    for set in ["vst", "random", "top_mean"] {
+    for set in ["ddg", "random", "top_mean"] {
         let (exact, sampled) = (row(&exact, set), row(&sampled, set));
         assert_eq!(exact["ari_best"], sampled["ari_best"], "all cells are clustered");
         for (mean, error) in [("ajd_raw", "ajd_raw_se"), ("ajd_lognorm", "ajd_lognorm_se")] {
