@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::ValueEnum;
 use scddg::input::GENE_EXPRESSION;
-use scddg::output::report::format::count;
 use scddg::output::{Staging, Table, mex};
 use scddg::simulate::{DropletOptions, Droplets, GeneTruth, Labelled, Mixture, MixtureOptions, Simulation};
+use scddg::wording::{count, counted};
 
 use super::Context;
 
@@ -66,6 +66,7 @@ enum Model {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let simulation = self.simulation(context.seed).unwrap_or_else(|problem| super::usage_error(problem));
+        self.spare_real_counts()?;
         let staging = Staging::new(&self.output, &[])?;
         let data = Labelled::new(simulation, context.seed);
         let Labelled { simulation, genes, barcodes } = &data;
@@ -90,14 +91,27 @@ impl Args {
 
         let markers = truths.iter().filter(|truth| truth.highest_in.is_some()).count();
         context.console.say(format_args!(
-            "Wrote {}: {} cells, {} genes of which {} differ between types, and {} entries.",
+            "Wrote {}: {}, {} ({} with differences between types) and {}.",
             self.output.display(),
-            count(barcodes.len()),
-            count(genes.len()),
+            counted(barcodes.len(), "cell"),
+            counted(genes.len(), "gene"),
             count(markers),
-            count(entries)
+            counted(entries, "entry")
         ));
         Ok(())
+    }
+
+    /// The files have the names that Cell Ranger gives, so a slip of `-o` could replace someone's data.
+    fn spare_real_counts(&self) -> Result<()> {
+        let holds = |name: &str| self.output.join(name).exists();
+        let theirs = ["matrix.mtx.gz", "matrix.mtx", "cells.tsv"].into_iter().find(|name| holds(name));
+        match theirs.filter(|_| !holds("truth.tsv")) {
+            Some(name) => anyhow::bail!(
+                "{}: it holds a {name} that is not simulated. Choose another output, or remove it",
+                self.output.display()
+            ),
+            None => Ok(()),
+        }
     }
 
     fn simulation(&self, seed: u64) -> Result<Box<dyn Simulation>> {

@@ -60,3 +60,13 @@ fn impossible_options_are_usage_errors() {
         assert!(!sandbox.path("out").exists());
     }
 }
+
+#[test]
+fn replaces_a_simulation_but_not_real_counts() {
+    let (sandbox, command) = (Sandbox::new(), "simulate --cells 1 --genes 5 -o");
+    sandbox.ok(&format!("{command} run"));
+    assert!(sandbox.ok(&format!("{command} run")).1.contains("1 cell, 5 genes"));
+    sandbox.write("real/matrix.mtx.gz", "precious");
+    sandbox.refuses(&format!("{command} real"), &["matrix.mtx.gz", "not simulated"]);
+    assert_eq!(sandbox.read("real/matrix.mtx.gz"), "precious");
+}
