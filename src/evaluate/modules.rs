@@ -25,6 +25,8 @@ pub struct Modules {
     pub umis: Array2<u64>,
     /// Modules by cells: how many of the module's genes are detected.
     pub detected: Array2<u32>,
+    /// Each cell's UMIs of all genes, clustered or not.
+    pub depths: Vec<u64>,
 }
 
 /// One module within the cells of one label.
@@ -37,6 +39,8 @@ pub struct Spread {
     pub detected: f64,
     /// These cells' fraction of the module's UMIs in all cells.
     pub umi_fraction: f64,
+    /// The module's fraction of all UMIs in these cells, which unlike the mean does not grow with their depth.
+    pub fraction_of_depth: f64,
 }
 
 impl Modules {
@@ -69,9 +73,11 @@ impl Modules {
         members.sort_by(|a, b| abundance(b).total_cmp(&abundance(a)));
 
         let shape = (members.len(), counts.rows());
-        let mut modules = Self { genes, members, umis: Array2::zeros(shape), detected: Array2::zeros(shape) };
+        let (umis, detected, depths) = (Array2::zeros(shape), Array2::zeros(shape), vec![0; counts.rows()]);
+        let mut modules = Self { genes, members, umis, detected, depths };
         let module_of = modules.of_gene();
         for (&count, (cell, gene)) in counts {
+            modules.depths[cell] += u64::from(count);
             if let Some(module) = module_of[gene] {
                 modules.umis[(module, cell)] += u64::from(count);
                 modules.detected[(module, cell)] += 1;
@@ -91,21 +97,23 @@ impl Modules {
 
     /// How `module` is spread over the labels.
     pub fn spread(&self, module: usize, labels: &Labels) -> Vec<Spread> {
-        let mut sums = vec![(0, 0, 0); labels.names.len()];
+        let mut sums = vec![(0, 0, 0, 0); labels.names.len()];
         for (cell, label) in labels.labelled() {
-            let (cells, umis, detected) = &mut sums[label];
+            let (cells, umis, detected, depth) = &mut sums[label];
+            *depth += self.depths[cell];
             *cells += 1;
             *umis += self.umis[(module, cell)];
             *detected += u64::from(self.detected[(module, cell)]);
         }
         let all_umis = self.umis.row(module).sum() as f64;
-        let spread = |(cells, umis, detected): (usize, u64, u64)| {
+        let spread = |(cells, umis, detected, depth): (usize, u64, u64, u64)| {
             let places = (cells * self.members[module].len()) as f64;
             Spread {
                 cells,
                 mean: umis as f64 / places,
                 detected: detected as f64 / places,
                 umi_fraction: umis as f64 / all_umis,
+                fraction_of_depth: umis as f64 / depth as f64,
             }
         };
         sums.into_iter().map(spread).collect()

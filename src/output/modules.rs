@@ -27,7 +27,7 @@ impl ModuleResults<'_> {
         self.modules.umis.ncols()
     }
 
-    fn detected_share(&self, profile: &GeneProfile) -> f64 {
+    fn fraction_detected(&self, profile: &GeneProfile) -> f64 {
         f64::from(profile.detected) / self.cells() as f64
     }
 
@@ -54,10 +54,11 @@ impl ModuleResults<'_> {
         let table = Table::new(rows.len())
             .column("module", |row| rows[row].0 + 1)
             .column("label", |row| rows[row].1)
-            .column("cells", |row| rows[row].2.cells)
+            .column("n_cells", |row| rows[row].2.cells)
             .column("mean", |row| rows[row].2.mean)
-            .column("detected_share", |row| rows[row].2.detected)
-            .column("umi_share", |row| rows[row].2.umi_share);
+            .column("fraction_detected", |row| rows[row].2.detected)
+            .column("fraction_umis", |row| rows[row].2.umi_fraction)
+            .column("fraction_of_depth", |row| rows[row].2.fraction_of_depth);
         staging.write_table("spread.tsv", &table)?;
         self.draw(report);
         Ok(())
@@ -65,9 +66,9 @@ impl ModuleResults<'_> {
 
     fn draw(&self, report: &mut Report) {
         let members = &self.modules.members;
-        report.headline(format::count(members.len()), "modules");
+        report.headline_count(members.len(), "module", "");
         report.headline(format::count(members.iter().map(Vec::len).sum::<usize>()), "genes clustered");
-        report.headline(format::count(self.cells()), "cells");
+        report.headline_count(self.cells(), "cell", "");
         report.table(self.overview());
         if members.len() > MOST_DRAWN {
             report.text(format!("The figures show the first {MOST_DRAWN} modules."));
@@ -96,12 +97,12 @@ impl ModuleResults<'_> {
                 format::count(module + 1),
                 format::count(genes.len()),
                 format::number(quantile_of(genes.iter().map(|(_, profile)| profile.mean), 0.5)),
-                format::percent(quantile_of(genes.iter().map(|(_, profile)| self.detected_share(profile)), 0.5)),
+                format::percent(quantile_of(genes.iter().map(|(_, profile)| self.fraction_detected(profile)), 0.5)),
                 format::percent(self.modules.umis.row(module).sum() as f64 / all_umis),
                 genes.iter().take(6).map(|gene| gene.0).collect::<Vec<_>>().join(", "),
             ]
         };
-        let numbers = ["Module", "Genes", "Mean UMIs", "Cells detected", "Share of UMIs"].map(Column::number);
+        let numbers = ["Module", "Genes", "Mean UMIs", "Cells detected", "Fraction of UMIs"].map(Column::number);
         let columns = numbers.into_iter().chain([Column::text("Most abundant genes")]);
         report::Table::new("Modules", columns, (0..self.modules.members.len()).map(row)).caption(
             "Genes are clustered by their raw counts over cells, so modules follow abundance first and cell type second. \
@@ -112,7 +113,7 @@ impl ModuleResults<'_> {
     fn genes_figure(&self, drawn: usize) -> Figure {
         let points = |module| {
             let genes =
-                self.ranked(module).into_iter().map(|(name, gene)| (gene.mean, self.detected_share(gene), name));
+                self.ranked(module).into_iter().map(|(name, gene)| (gene.mean, self.fraction_detected(gene), name));
             Points::named(genes).radius(1.8).color(color::series(module)).legend(name(module))
         };
         let plot = Plot::new(Axis::log("Mean UMIs per cell"), Axis::linear("Cells detected").percent())
@@ -123,20 +124,19 @@ impl ModuleResults<'_> {
 
     fn cells_figure(&self, drawn: usize) -> Figure {
         const STEPS: usize = 200;
-        let line = |module: usize| {
-            let mut umis = self.modules.umis.row(module).to_vec();
+        let curve = |mut umis: Vec<u64>| {
             umis.sort_unstable_by(|a, b| b.cmp(a));
             let held = |cells: usize| umis[..cells].iter().sum::<u64>() as f64;
             let (all, steps) = (held(umis.len()), (0..=STEPS).map(|step| step * umis.len() / STEPS));
-            let points = steps.map(|cells| (cells as f64 / umis.len() as f64, held(cells) / all));
-            Line::new(points).color(color::series(module)).legend(name(module))
+            Line::new(steps.map(|cells| (cells as f64 / umis.len() as f64, held(cells) / all)))
         };
-        let share = |label| Axis::linear(label).percent().range(0.0, 1.0);
-        let plot = Plot::new(share("Cells, richest first"), share("The module's UMIs"))
-            .with(Line::new([(0.0, 0.0), (1.0, 1.0)]).dashed().width(1.0))
-            .with_all((0..drawn).map(line));
-        let caption =
-            "A module that all cells express alike follows the diagonal. One that few cells hold rises steeply.";
+        let line =
+            |module| curve(self.modules.umis.row(module).to_vec()).color(color::series(module)).legend(name(module));
+        let fraction = |label| Axis::linear(label).percent().range(0.0, 1.0);
+        let plot = Plot::new(fraction("Cells, richest first"), fraction("The module's UMIs"))
+            .with_all((0..drawn).map(line))
+            .with(curve(self.modules.depths.clone()).dashed().width(1.0).legend("All genes"));
+        let caption = "A module that all cells express alike stays near the curve of all genes. One that few cells hold rises steeply.";
         Figure::new("cells", "How each module is spread over cells", caption, &plot)
     }
 
@@ -150,17 +150,17 @@ impl ModuleResults<'_> {
                 .with(HeatMap::new(quantity, rows.collect()).range(0.0, 1.0))
         };
         let relative = |spread: &[Spread], label: usize| {
-            spread[label].mean / spread.iter().map(|other| other.mean).fold(0.0, f64::max)
+            spread[label].fraction_of_depth / spread.iter().map(|other| other.fraction_of_depth).fold(0.0, f64::max)
         };
-        let caption = "The mean count of the module's genes in each label, relative to the label with the highest.";
+        let caption = "The module's fraction of each label's UMIs, relative to the label with the highest.";
         report.figure(Figure::new(
             "labels",
             "Where each module is expressed",
             caption,
-            &map("Relative mean", &relative),
+            &map("Relative level", &relative),
         ));
-        let caption = "The share of the module's genes that the average cell of each label shows.";
-        let plot = map("Share detected", &|spread, label| spread[label].detected);
+        let caption = "The fraction of the module's genes that the average cell of each label shows.";
+        let plot = map("Fraction detected", &|spread, label| spread[label].detected);
         report.figure(Figure::new("labels-detected", "How much of each module is detected", caption, &plot));
     }
 }

@@ -55,7 +55,7 @@ pub fn frequencies<'a>(stability: &'a Stability, genes: &'a Genes, order: &'a [u
 pub fn report(stability: &Stability, genes: &Genes, order: &[usize], origin: &Origin) -> Report {
     let selected: Vec<usize> = order.iter().copied().filter(|&gene| stability.is_selected(gene)).collect();
     let mut report = Report::new("Stability of the selection", &origin.name);
-    report.headline(format::count(selected.len()), "genes selected on the whole data");
+    report.headline_count(selected.len(), "gene", "selected on the whole data");
     for (study, noun) in RESAMPLED.into_iter().zip(["UMIs", "cells"]) {
         let nearest_half =
             stability.study(study).min_by(|a, b| (a.level - 0.5).abs().total_cmp(&(b.level - 0.5).abs()));

@@ -112,7 +112,9 @@ def write_reports(ddg: Path, folder: Path) -> None:
     run("select", "renamed", "--method", "ddg-depth", "-o", "depth")
     run("select", "renamed", "--cell-metadata", "renamed/cells.tsv", "--group-by", "cell_type", "-o", "groups")
     run("select", "renamed", "--method", "vst", "-o", "vst")
-    run("stability", "renamed", "-o", "stability")
+    labelled = ("renamed", "--cell-metadata", "renamed/cells.tsv", "--label", "cell_type")
+    for command in ("stability", "evaluate", "modules"):
+        run(command, *labelled, "-o", command)
 
 
 def main() -> None:

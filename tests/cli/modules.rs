@@ -26,10 +26,14 @@ fn finds_planted_modules_and_their_cells() {
     for row in &spread {
         let is_home = row["label"] == format!("t{}", number(row, "module") - 1.0);
         assert_eq!(
-            (number(row, "umi_share") > 0.9, number(row, "detected_share") == 1.0),
+            (number(row, "fraction_umis") > 0.9, number(row, "fraction_detected") == 1.0),
             (is_home, is_home),
             "{row:?}"
         );
+    }
+    for label in ["t0", "t1", "t2", "t3"] {
+        let parts = spread.iter().filter(|row| row["label"] == label).map(|row| number(row, "fraction_of_depth"));
+        assert!((parts.sum::<f64>() - 1.0).abs() < 1e-12, "the modules hold all genes");
     }
     assert!(["genes", "cells", "labels"].iter().all(|plot| sandbox.path(&format!("out/plots/{plot}.svg")).exists()));
     assert_eq!(sandbox.ok("modules in --threads 3").0, sandbox.read("out/modules.tsv"));
@@ -47,6 +51,13 @@ fn clusters_only_the_included_genes_and_needs_enough_of_them() {
     sandbox.ok("modules in --include half.txt -o out");
     assert_eq!(sandbox.json("out/summary.json")["module_sizes"], serde_json::json!([30, 30]));
     sandbox.refuses("modules in --include G1,G2", &["only 2 detected genes"]);
+}
+
+#[test]
+fn refuses_a_resolution_that_leaves_every_gene_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.write_10x("in", &Counts::random(1200, 40, 0));
+    sandbox.refuses("modules in --resolution 1e6", &["modules, more than", "--resolution"]);
 }
 
 #[test]

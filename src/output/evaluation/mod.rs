@@ -44,8 +44,8 @@ impl Evaluation<'_> {
         self.comparison.sets[set].clusterings.iter().find(|clustering| clustering.basis == basis)
     }
 
-    /// The set's share of the UMIs of all genes.
-    fn umi_share(&self, set: usize) -> f64 {
+    /// The set's fraction of the UMIs of all genes.
+    fn fraction_umis(&self, set: usize) -> f64 {
         let umis = |set: &GeneSet| set.genes().iter().map(|&gene| self.profiles[gene as usize].total).sum::<u64>();
         umis(&self.sets[set]) as f64 / umis(&self.sets[0]) as f64
     }
@@ -87,7 +87,7 @@ impl Evaluation<'_> {
                 .column(format!("jaccard_{name}"), move |set| overlap(set).map(|overlap| overlap.jaccard))
                 .column(format!("recovery_{name}"), move |set| overlap(set).map(|overlap| overlap.recovery));
         }
-        table.column("umi_share", |set| self.umi_share(set))
+        table.column("fraction_umis", |set| self.fraction_umis(set))
     }
 
     fn write_pairs(&self, staging: &Staging) -> Result<()> {
@@ -99,7 +99,7 @@ impl Evaluation<'_> {
             .column("set_2", |row| &self.sets[pairs[row].1].name);
         let table = self
             .with_distances(table, |row| pairs[row])
-            .column("shared", |row| overlap(row).shared)
+            .column("n_shared", |row| overlap(row).shared)
             .column("jaccard", |row| overlap(row).jaccard);
         staging.write_table("pairs.tsv", &table)
     }
@@ -117,7 +117,7 @@ impl Evaluation<'_> {
             .column("dimensions", |row| rows[row].1.dimensions)
             .column("seed", |row| rows[row].2.seed)
             .column("resolution", |row| rows[row].2.resolution)
-            .column("clusters", |row| rows[row].2.clusters)
+            .column("n_clusters", |row| rows[row].2.clusters)
             .column("ari", |row| rows[row].2.ari);
         staging.write_table("clusterings.tsv", &table)
     }

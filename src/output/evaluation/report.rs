@@ -4,6 +4,7 @@ use super::Evaluation;
 use crate::counts::Source;
 use crate::evaluate::{AJD_NEIGHBORS, Basis, Clustering, GeneSet, Labels, count_distributions};
 use crate::output::report::{Axis, Bars, Column, Figure, HeatMap, Line, Plot, Points, Report, Table, color, format};
+use crate::wording::counted;
 
 /// There are no more colours that can be told apart.
 const MOST_COLOURED_LABELS: usize = 14;
@@ -15,7 +16,7 @@ impl Evaluation<'_> {
     pub(super) fn draw(&self, report: &mut Report) {
         report.headline(format::count(self.sets.len()), "gene sets");
         report.headline(format::count(self.counts.barcodes().len()), "cells compared");
-        report.headline(format::count(self.sets[0].genes().len()), "detected genes");
+        report.headline_count(self.sets[0].genes().len(), "gene", "detected");
         if let Some(labels) = self.labels {
             report.headline(format::count(labels.names.len()), "labels");
         }
@@ -46,7 +47,7 @@ impl Evaluation<'_> {
 
         report.heading("What each set holds");
         report.text(
-            "Each dot is a gene, and those of the set are coloured. Counts that are pure sampling noise have a dispersion \
+            "Each dot is a gene, and those of the set are coloured. In equally deep cells, pure sampling noise has a dispersion \
              (variance over mean) of 1. A large set, and the genes outside a set, are thinned for drawing.",
         );
         self.sets[1..].iter().for_each(|set| report.figure(self.dispersions(set)));
@@ -68,8 +69,8 @@ impl Evaluation<'_> {
             ("Best ARI", self.per_set(|set| Some(found(set)?.best()[1]))),
             ("Median ARI", self.per_set(|set| found(set).map(Clustering::median))),
             ("Jaccard with Wilcoxon", self.per_set(|set| Some(self.overlap(set, self.wilcoxon)?.jaccard))),
-            ("Share of markers", self.per_set(|set| Some(self.overlap(set, self.markers)?.recovery))),
-            ("Share of UMIs", self.per_set(|set| Some(self.umi_share(set)))),
+            ("Fraction of markers", self.per_set(|set| Some(self.overlap(set, self.markers)?.recovery))),
+            ("Fraction of UMIs", self.per_set(|set| Some(self.fraction_umis(set)))),
         ];
         columns.retain(|(_, values)| values.iter().any(|value| !value.is_nan()));
         let row = |(at, set): (usize, &GeneSet)| {
@@ -81,7 +82,8 @@ impl Evaluation<'_> {
         let headings = headings.into_iter().chain(columns.iter().map(|(heading, _)| Column::number(*heading)));
         Table::new("Scores", headings, self.sets.iter().enumerate().map(row)).caption(
             "AJD is the distance to the neighbourhoods of all genes: lower is closer. ARI is the agreement of clusters with the \
-             labels: higher is better. A selector has shown something only where it beats both controls, random and top_mean.",
+             labels: higher is better. A selector has shown something only where it beats both controls, random and top_mean. \
+             They have as many genes as ddg; --top gives all methods one size.",
         )
     }
 
@@ -120,12 +122,13 @@ impl Evaluation<'_> {
         let line = |(at, set): (usize, &GeneSet)| {
             let found = self.clustering(at, basis)?;
             let points = self.settings.resolutions.iter().map(|&resolution| (resolution, found.median_at(resolution)));
-            Some(Line::new(points).markers().color(color::series(at)).legend(&set.name))
+            let line = Line::new(points).markers().color(color::series(at)).legend(&set.name);
+            Some(if GeneSet::BUILT_IN.contains(&set.name.as_str()) { line.dashed() } else { line })
         };
         let plot = Plot::new(Axis::linear("Resolution"), Axis::linear("Adjusted Rand index"))
             .with_all(self.sets.iter().enumerate().filter_map(line));
-        let caption =
-            "Louvain clusters against the labels, as the median over seeds. 1 is full agreement and 0 is chance.";
+        let caption = "Louvain clusters against the labels, as the median over seeds. 1 is full agreement and 0 is chance. \
+                       All genes and the controls are dashed.";
         let name = basis.name();
         report.figure(Figure::new(
             &format!("ari-by-resolution-{name}"),
@@ -154,14 +157,14 @@ impl Evaluation<'_> {
         let overlap = |set| self.overlap(set, Some(reference));
         let within = self.per_set(|set| Some(overlap(set)?.shared as f64 / self.sets[set].genes().len() as f64));
         let recovered = self.per_set(|set| Some(overlap(set)?.recovery));
-        let plot = Plot::new(Axis::linear("Share").percent().range(0.0, 1.0), self.set_axis())
+        let plot = Plot::new(Axis::linear("Fraction").percent().range(0.0, 1.0), self.set_axis())
             .with(Bars::horizontal(within).beside(0, 2).legend(format!("Of the set, in {title}")))
             .with(
                 Bars::horizontal(recovered).beside(1, 2).color(color::ACCENT).legend(format!("Of {title}, in the set")),
             )
             .height(420);
-        let size = format::count(reference.genes().len());
-        let caption = format!("There are {size} genes in {title}. A large set finds more of them by its size alone.");
+        let size = counted(reference.genes().len(), "gene");
+        let caption = format!("A large set finds more of {title} ({size}) by its size alone.");
         Figure::new(&format!("overlap-{name}"), format!("Overlap with {title}"), caption, &plot)
     }
 
@@ -170,18 +173,19 @@ impl Evaluation<'_> {
         let bin = |count: u32| (u32::BITS - count.leading_zeros()) as usize;
         let distributions = count_distributions(self.counts.matrix(), gene, labels);
         let bins = distributions.iter().flat_map(|cells| cells.keys()).max().map_or(0, |&count| bin(count)) + 1;
-        let shares = distributions.iter().map(|cells| {
-            let (mut shares, all) = (vec![0.0; bins], cells.values().sum::<usize>() as f64);
-            cells.iter().for_each(|(&count, &cells)| shares[bin(count)] += cells as f64 / all);
-            shares
+        let fractions = distributions.iter().map(|cells| {
+            let (mut fractions, all) = (vec![0.0; bins], cells.values().sum::<usize>() as f64);
+            cells.iter().for_each(|(&count, &cells)| fractions[bin(count)] += cells as f64 / all);
+            fractions
         });
-        let range = |bin: usize| if bin < 2 { bin.to_string() } else { format!("{}+", 1u64 << (bin - 1)) };
+        let range = |bin: usize| {
+            if bin < 2 { bin.to_string() } else { format!("{}–{}", 1u64 << (bin - 1), (1u64 << bin) - 1) }
+        };
         let plot =
             Plot::new(Axis::categories("UMIs in a cell", (0..bins).map(range)), Axis::categories("", &labels.names))
-                .with(HeatMap::new("Share of cells", shares.collect()).range(0.0, 1.0));
+                .with(HeatMap::new("Fraction of cells", fractions.collect()).range(0.0, 1.0));
         let name = &self.counts.genes().names[gene as usize];
-        let caption = "Each row is the distribution of the gene's count over the cells of one label. \
-                       A column reaches up to the next.";
+        let caption = "Each row is the distribution of the gene's count over the cells of one label.";
         Figure::new(&format!("counts-{name}"), format!("Counts of {name}"), caption, &plot)
     }
 
@@ -202,7 +206,7 @@ impl Evaluation<'_> {
         Figure::new(
             &format!("dispersion-{}", set.name),
             &set.name,
-            format!("{} genes.", format::count(set.genes().len())),
+            format!("{}.", counted(set.genes().len(), "gene")),
             &plot,
         )
     }

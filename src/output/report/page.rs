@@ -5,6 +5,7 @@ use askama::Template;
 use super::format;
 use super::plot::Plot;
 use super::table::{MOST_BYTES, PAGE_ROWS, Table};
+use crate::wording::counted;
 
 /// A drawn plot with its title and caption.
 #[derive(Debug)]
@@ -73,6 +74,13 @@ impl Report {
         self.headlines.push((value.into(), meaning.into()));
     }
 
+    /// Adds a headline that counts things, named in the singular: `(1799, "gene", "selected")`.
+    pub fn headline_count(&mut self, number: impl TryInto<u64>, noun: &str, rest: &str) {
+        let words = format!("{} {rest}", counted(number, noun));
+        let (number, meaning) = words.split_once(' ').unwrap_or_default();
+        self.headline(number, meaning.trim_end());
+    }
+
     /// Adds something that the reader must know before trusting the result.
     pub fn warning(&mut self, text: impl Into<String>) {
         self.warnings.push(text.into());
@@ -126,15 +134,10 @@ impl Report {
         self.blocks.iter().rev().take_while(is_half).count() % 2 == 1
     }
 
-    /// The page as HTML.
-    pub fn html(&self) -> String {
-        self.to_string()
-    }
-
     /// (relative path, contents) of `report.html`, then of `plots/NAME.svg` for each figure.
     pub fn files(&self) -> Vec<(String, String)> {
         let plots = self.figures().map(|figure| (format!("plots/{}.svg", figure.name), figure.svg.clone()));
-        std::iter::once(("report.html".into(), self.html())).chain(plots).collect()
+        std::iter::once(("report.html".into(), self.to_string())).chain(plots).collect()
     }
 
     fn figures(&self) -> impl Iterator<Item = &Figure> {
@@ -154,9 +157,9 @@ mod tests {
     #[test]
     fn names_stay_text_wherever_they_appear() {
         let name = "</script><b x='\">$a^2$\u{1}";
-        let plot = Plot::new(Axis::categories(name, [name]), Axis::linear(name))
-            .with(Points::named([(0.0, 1.0, name)]).label_first(1).legend(name))
-            .with(Bars::vertical([2.0]));
+        let plot = Plot::new(Axis::linear(name), Axis::categories(name, [name]))
+            .with(Points::named([(1.0, 0.0, name)]).label_first(1).legend(name))
+            .with(Bars::horizontal([2.0]));
         let mut report = Report::new(name, name);
         report.headline(name, name);
         report.warning(name);
@@ -189,7 +192,7 @@ mod tests {
                     .with(Line::new([(value, value); 2]).band([(value, value)]).markers())
                     .with(Rule::at_x(value))
                     .with(Histogram::of(Histogram::log_edges(value, value, 5), [(value, 1.0)])),
-                Plot::new(Axis::categories("", ["a"]), axis).with(Bars::vertical([value])),
+                Plot::new(axis, Axis::categories("", ["a"])).with(Bars::horizontal([value])),
                 Plot::new(Axis::categories("", ["a"]), Axis::categories("", ["b"]))
                     .with(HeatMap::new("v", vec![vec![value]])),
             ];
@@ -206,8 +209,8 @@ mod tests {
         let mut report = Report::new("", "");
         report.figure(Figure::new("cloud", "", "", &plot));
         report.table(Table::new("", [Column::text("Gene")], (0..200_000).map(|i| vec![format!("GENE{i}")])));
-        let html = report.html();
+        let html = report.to_string();
         assert!(html.len() < 1_000_000);
-        assert!(html.contains("more rows are left out"));
+        assert!(html.contains("this page leaves out"));
     }
 }

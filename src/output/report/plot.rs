@@ -170,7 +170,8 @@ impl<'a> Plot<'a> {
         }
         if !self.x.categories.is_empty() {
             let names = self.x.tick_names();
-            let room = 0.7 * width / names.len() as f64;
+            let beside = self.y.tick_names().iter().map(|name| text_width(name)).fold(0.0, f64::max);
+            let room = (0.7 * width).min(0.85 * (width - beside) - 40.0) / names.len() as f64;
             if names.iter().any(|name| text_width(name) > room) {
                 layout = layout.with_x_tick_rotate(if room < 14.0 { -90.0 } else { -45.0 });
             }

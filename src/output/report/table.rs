@@ -86,7 +86,7 @@ impl Table {
     }
 
     pub(super) fn left_out_text(&self) -> String {
-        format::count(self.left_out)
+        crate::wording::counted(self.left_out, "more row")
     }
 
     pub(super) fn json(&self) -> String {

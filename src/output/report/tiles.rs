@@ -29,11 +29,6 @@ pub struct Histogram {
 }
 
 impl Histogram {
-    /// Counts that are already binned, between one more rising `edges`.
-    pub fn new(edges: Vec<f64>, counts: Vec<f64>) -> Self {
-        Self { edges, counts, style: Style::new(color::BLUE) }
-    }
-
     /// Sums (value, weight) pairs between rising `edges`. The last bin includes its upper edge.
     pub fn of(edges: Vec<f64>, values: impl IntoIterator<Item = (f64, f64)>) -> Self {
         let mut counts = vec![0.0; edges.len().saturating_sub(1)];
@@ -42,7 +37,7 @@ impl Histogram {
                 counts[inner.partition_point(|&edge| edge <= value)] += weight;
             }
         }
-        Self::new(edges, counts)
+        Self { edges, counts, style: Style::new(color::BLUE) }
     }
 
     /// The edges of equally wide bins.
@@ -89,20 +84,14 @@ impl Layer for Histogram {
 #[derive(Debug, Clone)]
 pub struct Bars {
     values: Vec<f64>,
-    horizontal: bool,
     slot: (usize, usize),
     style: Style,
 }
 
 impl Bars {
-    /// Upright bars, for categories on the x axis. NaN leaves a gap.
-    pub fn vertical(values: impl IntoIterator<Item = f64>) -> Self {
-        Self { values: values.into_iter().collect(), horizontal: false, slot: (0, 1), style: Style::new(color::BLUE) }
-    }
-
-    /// Lying bars, for categories on the y axis. They suit long names.
+    /// Lying bars, for categories on the y axis. NaN leaves a gap.
     pub fn horizontal(values: impl IntoIterator<Item = f64>) -> Self {
-        Self { horizontal: true, ..Self::vertical(values) }
+        Self { values: values.into_iter().collect(), slot: (0, 1), style: Style::new(color::BLUE) }
     }
 
     /// Makes this series number `index` of `count` that stand side by side.
@@ -111,18 +100,11 @@ impl Bars {
     }
 
     style_setters!();
-
-    fn point(&self, position: f64, value: f64) -> (f64, f64) {
-        if self.horizontal { (value, position) } else { (position, value) }
-    }
 }
 
 impl Layer for Bars {
     fn extent(&self, include: &mut dyn FnMut(f64, f64)) {
-        for &value in self.values.iter().chain(&[0.0]) {
-            let (x, y) = self.point(f64::NAN, value);
-            include(x, y);
-        }
+        self.values.iter().chain(&[0.0]).for_each(|&value| include(value, f64::NAN));
     }
 
     fn key(&self) -> Option<(Swatch, String)> {
@@ -130,13 +112,13 @@ impl Layer for Bars {
     }
 
     fn draw(&self, canvas: &mut Canvas) {
-        let names = if self.horizontal { &canvas.y.categories } else { &canvas.x.categories };
+        let names = &canvas.y.categories;
         let width = 0.76 / self.slot.1 as f64;
         let mut path = Path::default();
         canvas.hover.reach = 40;
         for (index, (&value, name)) in self.values.iter().zip(names).enumerate().filter(|bar| bar.1.0.is_finite()) {
             let start = index as f64 - 0.38 + width * self.slot.0 as f64;
-            let bar = corners(canvas, self.point(start, 0.0), self.point(start + width, value));
+            let bar = corners(canvas, (0.0, start), (value, start + width));
             path.rectangle(bar.0, bar.1);
             canvas.on_hover(centre(bar), format!("{name}: {}", format::number(value)));
         }
