@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,7 +10,9 @@ import anndata
 import h5py
 import numpy as np
 import scipy.io
+from jobs import DATA
 
+DONORS = 200
 Writer = Callable[[anndata.AnnData, Path], None]
 
 
@@ -58,7 +61,7 @@ def table(data: anndata.AnnData, path: Path) -> None:
 WRITERS: dict[str, Writer] = {
     "mtx.gz": matrix_market(packed=True),
     "mtx": matrix_market(),
-    "mtx-cells-by-genes-real": matrix_market(transposed=True),
+    "mtx-real": matrix_market(transposed=True),
     "mtx-by-gene": matrix_market(by_gene=True),
     "tenx.h5": tenx,
     "gzip.h5ad": lambda data, path: floats(data).write_h5ad(path, compression="gzip"),
@@ -71,24 +74,24 @@ WRITERS: dict[str, Writer] = {
 }
 
 
-def provide(ddg: str, folder: Path, container: str, simulation: list[str]) -> Path:
-    """The path of one container, which is written unless it is there."""
-    master, path = folder / "master.h5ad", folder / container
+def provide(ddg: str, path: Path) -> None:
+    """Writes the container that `path` is named after, of the data set that its folder is named after."""
+    run, master = path.with_name("simulated"), path.with_name("master.h5ad")
+    if not run.exists():
+        subprocess.run([ddg, "simulate", "-q", "-o", run, *DATA[path.parent.name].split()], check=True)
+        cells = (line.split("\t") for line in (run / "cells.tsv").read_text().splitlines()[1:])
+        rows = (f"{barcode}\t{kind}\td{cell % DONORS}\n" for cell, (barcode, kind, *_) in enumerate(cells))
+        path.with_name("labels.tsv").write_text("barcode\ttype\tdonor\n" + "".join(rows))
+    if path == run:
+        return
     if not master.exists():
-        run = folder / "simulated"
-        subprocess.run([ddg, "simulate", "-q", "-o", run, *simulation], check=True)
-        subprocess.run([ddg, "subset", "-q", run, "--cell-metadata", run / "cells.tsv", "-o", master], check=True)
-    if not path.exists():
-        data = anndata.read_h5ad(master)
-        data.obs["donor"] = [f"d{cell % 200}" for cell in range(data.n_obs)]
-        unfinished = folder / f"unfinished-{container}"
-        shutil.rmtree(unfinished, ignore_errors=True)
-        WRITERS[container](data, unfinished)
-        unfinished.rename(path)
-    return path
+        labels = path.with_name("labels.tsv")
+        subprocess.run([ddg, "subset", "-q", run, "--cell-metadata", labels, "-o", master], check=True)
+    unfinished = path.with_name(f"unfinished-{path.name}")
+    shutil.rmtree(unfinished, ignore_errors=True)
+    WRITERS[path.name](anndata.read_h5ad(master), unfinished)
+    unfinished.rename(path)
 
 
 if __name__ == "__main__":
-    import sys
-
-    provide(sys.argv[1], Path(sys.argv[2]), sys.argv[3], sys.argv[4:])
+    provide(sys.argv[1], Path(sys.argv[2]))

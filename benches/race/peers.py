@@ -1,6 +1,7 @@
 """The same jobs in Python, each as fast as we know how. Imports are late, so that a peer pays only for its own.
 
 usage: peers.py ddg INPUT...              prints each input's number of DDGs
+       peers.py donors INPUT              the test within the donors of a CSR .h5ad, in its normal approximation
        peers.py subset INPUT GENES OUT
        peers.py METHOD INPUT              scanpy's vst, dispersion or pearson
 """
@@ -22,7 +23,7 @@ def of_matrix_market(folder: Path) -> Sums:
     [path] = folder.glob("matrix.mtx*")
     with gzip.open(path, "rt") if path.suffix == ".gz" else path.open() as lines:
         above, size = next((number, line) for number, line in enumerate(lines, 1) if line[0] != "%")
-    transposed = "cells-by-genes" in folder.name
+    transposed = "real" in folder.name
     axes = ["cell", "gene"] if transposed else ["gene", "cell"]
     schema = {**dict.fromkeys(axes, polars.UInt32), "count": polars.Float64 if transposed else polars.UInt32}
     entries = polars.scan_csv(path, has_header=False, skip_lines=above, separator=" ", quote_char=None, schema=schema)
@@ -88,6 +89,25 @@ def count_ddgs(path: Path) -> int:
     return int(np.flatnonzero(np.append(True, p <= 0.01 * np.arange(1, len(p) + 1) / len(p)))[-1])
 
 
+def within_donors(path: str) -> None:
+    import h5py
+    from scipy.special import log_ndtr
+
+    file = h5py.File(path)
+    donor, starts = file["obs/donor/codes"][:].astype(np.intp), file["X/indptr"][:]
+    (cells, genes), sizes = file["X"].attrs["shape"], np.bincount(donor)[:, None]
+    umis, seen, step = np.zeros(len(sizes) * genes), np.zeros(genes, int), 10 * STEP * cells // starts[-1] + 1
+    for first in range(0, cells, step):
+        ends = starts[first : first + step + 1]
+        gene = file["X/indices"][ends[0] : ends[-1]].astype(np.intp)
+        seen += np.bincount(gene, minlength=genes)
+        gene += np.repeat(donor[first : first + step] * genes, np.diff(ends))
+        umis += np.bincount(gene, file["X/data"][ends[0] : ends[-1]], len(umis))
+    miss = np.exp(umis.reshape(-1, genes) * (np.log(0.95) / 0.05 / sizes))
+    hits = sizes * (1 - miss)
+    print(np.nanmin(log_ndtr((seen - hits.sum(0)) / np.sqrt((hits * miss).sum(0)))))
+
+
 def subset(path: str, genes: str, out: str) -> None:
     import anndata
 
@@ -113,6 +133,8 @@ if __name__ == "__main__":
     job, *arguments = sys.argv[1:]
     if job == "ddg":
         print(*(count_ddgs(Path(path)) for path in arguments))
+    elif job == "donors":
+        within_donors(*arguments)
     elif job == "subset":
         subset(*arguments)
     else:
