@@ -57,22 +57,3 @@ impl Error {
         move |cause| Self::Io { action: "write", path: path.to_owned(), cause }
     }
 }
-
-/// Lists the first few items for a message.
-pub fn listed<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
-    let mut items = items.into_iter();
-    let shown: Vec<String> = items.by_ref().take(most).map(|item| item.to_string()).collect();
-    match items.count() {
-        0 if shown.is_empty() => "none".to_owned(),
-        0 => shown.join(", "),
-        rest => format!("{} and {rest} more", shown.join(", ")),
-    }
-}
-
-/// Quotes a piece of a file for a message, short and without control characters.
-pub fn quoted(text: impl AsRef<[u8]>) -> String {
-    const LONGEST: usize = 60;
-    let text = text.as_ref();
-    let start = String::from_utf8_lossy(&text[..text.len().min(LONGEST)]).replace(char::is_control, " ");
-    format!("\"{start}{}\"", if text.len() > LONGEST { "..." } else { "" })
-}

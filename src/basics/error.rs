@@ -1,7 +1,6 @@
 //! Why data cannot be fitted.
 
-use crate::error::quoted;
-use crate::wording::{count, counted};
+use crate::wording::{count, counted, quoted};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum BasicsError {

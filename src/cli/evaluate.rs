@@ -7,12 +7,11 @@ use clap::ValueEnum;
 use clap::builder::RangedU64ValueParser;
 use scddg::Error;
 use scddg::counts::{Genes, Source};
-use scddg::error::{listed, quoted};
 use scddg::evaluate::{self, AJD_NEIGHBORS, Basis, Comparison, GeneSet, MAX_COMPONENTS, compare, gene_profiles};
 use scddg::input::{Dataset, GeneList};
 use scddg::output::evaluation::Evaluation;
-use scddg::output::report::format::count;
 use scddg::select::{Design, Method, Selection, Settings, select};
+use scddg::wording::{count, listed, quoted};
 use serde_json::json;
 
 use super::Context;

@@ -8,20 +8,19 @@ use scddg::counts::{InMemory, Source, Tally, cell_depths};
 use scddg::evaluate::{Labels, sample};
 use scddg::input::Dataset;
 use scddg::output::report::Report;
-use scddg::output::report::format::count;
 use scddg::output::selection::as_options;
 use scddg::output::{RunFolder, Staging, Table};
 use scddg::select::check_counts;
+use scddg::wording::count;
 
 use super::Context;
 use super::console::write_data;
-use super::options::{DataOptions, DesignOptions};
+use super::options::{DataOptions, DesignOptions, INPUTS};
 use super::provenance::Provenance;
 
 #[derive(clap::Args)]
 pub struct HoldingOptions {
-    /// A 10x folder, a .mtx, .h5, .h5ad, .loom, .zarr, .zip or table file. Several are pooled
-    #[arg(value_name = "INPUT", required = true)]
+    #[arg(value_name = "INPUT", help = INPUTS, required = true)]
     pub inputs: Vec<PathBuf>,
 
     /// Folder for the tables, summary.json and report.html [default: the main table to stdout]

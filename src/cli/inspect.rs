@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use scddg::counts::{Axis, Factor, Strata, Survey, Tally};
-use scddg::error::listed;
 use scddg::input::tally_file::{BINDING_PARAMETERS, Tallied, is_tally, shown_option};
 use scddg::input::{self, Dataset, Input, ReadOptions};
 use scddg::output::report::format::{count, number};
 use scddg::select::check_counts;
-use scddg::wording::counted;
+use scddg::wording::{counted, listed};
 
 use super::Context;
 use super::console::{print_error, write_data};

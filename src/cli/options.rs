@@ -10,6 +10,9 @@ use scddg::select::{Design, Settings};
 
 use super::provenance::Provenance;
 
+/// The help of the inputs of every command that pools them.
+pub const INPUTS: &str = "A 10x folder, or a .mtx, .h5, .h5ad, .loom, .zarr, .zip or table file. Several are pooled";
+
 /// How to read the input, and which of its genes and cells.
 #[derive(Args, Clone, Debug, Default)]
 pub struct DataOptions {

@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use scddg::error::listed;
 use scddg::input::{About, Dataset, Dropped, sample_name};
 use scddg::output::selection::Origin;
-use scddg::wording::counted;
+use scddg::wording::{counted, listed};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 

@@ -10,7 +10,7 @@ use scddg::select::{Method, Settings, select, select_from_census};
 
 use super::Context;
 use super::console::write_data;
-use super::options::{DataOptions, DesignOptions, TestOptions, distinct};
+use super::options::{DataOptions, DesignOptions, INPUTS, TestOptions, distinct};
 use super::provenance::Provenance;
 use super::results::{OutputOptions, Results};
 use super::rival_options::RivalOptions;
@@ -19,8 +19,7 @@ use super::rival_options::RivalOptions;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A 10x folder, a .mtx, .h5, .h5ad, .loom, .zarr, .zip or table file, or a tally. Several are pooled
-    #[arg(value_name = "INPUT", required = true)]
+    #[arg(value_name = "INPUT", help = format!("{INPUTS}, and may be tallies"), required = true)]
     inputs: Vec<PathBuf>,
 
     /// Folder for ranked.tsv, selected.txt, summary.json and report.html [default: the table to stdout]

@@ -13,7 +13,7 @@ use serde_json::json;
 
 use super::Context;
 use super::console::Console;
-use super::options::{CaptureOptions, DataOptions, DesignOptions, probability, rate};
+use super::options::{CaptureOptions, DataOptions, DesignOptions, INPUTS, probability, rate};
 use super::provenance::Provenance;
 use super::select::name_input;
 
@@ -21,8 +21,7 @@ use super::select::name_input;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A count matrix, as for `select`. Several are pooled
-    #[arg(value_name = "INPUT", required = true)]
+    #[arg(value_name = "INPUT", help = INPUTS, required = true)]
     inputs: Vec<PathBuf>,
 
     /// Folder for stability.tsv, gene_frequency.tsv, summary.json and report.html

@@ -11,15 +11,14 @@ use scddg::output::Staging;
 use scddg::wording::counted;
 
 use super::Context;
-use super::options::{DataOptions, DesignOptions};
+use super::options::{DataOptions, DesignOptions, INPUTS};
 use super::provenance::Provenance;
 
 /// Reduce inputs, or a range of their cells, to a small file that select takes as an input
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Count matrices to pool, or tallies to merge
-    #[arg(value_name = "INPUT", required = true)]
+    #[arg(value_name = "INPUT", help = format!("{INPUTS}, and tallies are merged"), required = true)]
     inputs: Vec<PathBuf>,
 
     /// The tally file to write

@@ -3,8 +3,7 @@
 use foldhash::HashMap;
 
 use super::Names;
-use crate::error::listed;
-use crate::wording::counted;
+use crate::wording::{counted, listed};
 
 /// Room for the peaks of a multiome run, which are read before they are dropped.
 pub const MAX_GENES: usize = 5_000_000;

@@ -14,7 +14,7 @@ use super::members::{Member, keep_shared_genes, name_apart, pool};
 use super::text::header_word;
 use super::{Choice, Input, ReadOptions, sample_name};
 use crate::counts::{Column, Factor, Filtered, InMemory, Matrix, Source, Stored, Values, collect_matrix};
-use crate::error::{listed, quoted};
+use crate::wording::{listed, quoted};
 use crate::{Error, Result};
 
 /// The column that names each cell's input.

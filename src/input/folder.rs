@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::discover::{Found, own_data_sets};
 use super::{Input, ReadOptions, container, mtx, naming};
-use crate::error::listed;
+use crate::wording::listed;
 use crate::{Error, Result};
 
 pub fn open(folder: &Path, options: &ReadOptions) -> Result<Input> {

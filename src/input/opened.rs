@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::counts::{Axis, Column, Entries, Factor, Genes, Meter, Names};
-use crate::error::{listed, quoted};
+use crate::wording::{listed, quoted};
 use crate::{Error, Result};
 
 /// Columns that hold gene symbols, as by `header_word`, in order of preference.

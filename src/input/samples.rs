@@ -6,7 +6,7 @@ use super::container::is_plain_folder;
 use super::discover::{data_sets, without_label_files};
 use super::naming::{file_name, sample_name};
 use super::text::{Sheet, find_column};
-use crate::error::quoted;
+use crate::wording::quoted;
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::text::Sheet;
 use crate::counts::Genes;
-use crate::error::{listed, quoted};
+use crate::wording::{listed, quoted};
 use crate::{Error, Result};
 
 /// Reads the columns `id` and `molecules`. Gives the position and the molecules per cell of each spike-in that the matrix has.

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use crate::error::quoted;
+use crate::wording::quoted;
 
 /// Why a value is not a count, with the value as it was found.
 #[derive(Debug, PartialEq, Eq)]

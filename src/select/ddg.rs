@@ -9,6 +9,7 @@ pub use curves::Curves;
 use super::{CaptureEstimate, Cut, DetectionTest, Job, Method, Null, Ranking, Settings};
 use crate::Result;
 use crate::counts::{Stratum, Tally, Values};
+use crate::wording::counted;
 
 pub const PUBLISHED: Method = Method {
     name: "ddg",
@@ -129,7 +130,9 @@ fn add_spikes(ranking: &mut Ranking, estimate: &CaptureEstimate, null: Null) {
         Null::Capture(assumed) => format!("; the test assumed {assumed}. To apply it, add --capture-prob spikes"),
         Null::Depth => String::new(),
     };
-    ranking.notes.push(format!("{spikes} spike-ins give a capture probability of {probability:.4}{use_made}."));
+    ranking
+        .notes
+        .push(format!("The capture probability from {} is {probability:.4}{use_made}.", counted(spikes, "spike-in")));
     if selected > 0 {
         ranking
             .notes

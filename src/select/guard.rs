@@ -1,6 +1,7 @@
 //! Refuses counts on which a selection would look fine and mean nothing.
 
 use crate::counts::{Depths, Tally};
+use crate::wording::counted;
 use crate::{Error, Result};
 
 /// Fewer barcodes or entries than this may look odd by chance.
@@ -13,7 +14,10 @@ pub fn check_counts(tally: &Tally, all_barcodes: bool) -> Result<()> {
     let problem = if tally.cells() == 0 {
         "no cell is left to analyse. Check the matrix, and --min-umis, --cells and --where".to_owned()
     } else if depths.umis() == 0 {
-        format!("the {} cells hold no counts at all. Check the matrix and the choice of cells", tally.cells())
+        format!(
+            "there are no counts at all in {}. Check the matrix and the choice of cells",
+            counted(tally.cells(), "cell")
+        )
     } else if tally.entries() >= ENOUGH_TO_JUDGE && tally.entries() == depths.umis() {
         format!("all {} entries are 1, so the matrix has been binarised. Raw UMI counts are needed", tally.entries())
     } else if !all_barcodes && has_empty_droplets(depths) {

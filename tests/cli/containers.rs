@@ -6,12 +6,13 @@ use rand::{RngExt, SeedableRng};
 
 use crate::support::{Counts, Sandbox, gzip, project};
 
-const FILES: [&str; 10] = [
+const FILES: [&str; 11] = [
     "v2.h5",
     "v3.h5",
     "csr.h5ad",
     "csc_lzf.h5ad",
     "zstd.h5ad",
+    "blosc.h5ad",
     "dense.h5ad",
     "raw.h5ad",
     "layers.loom",

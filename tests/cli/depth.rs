@@ -45,6 +45,21 @@ fn without_biology_only_the_published_test_selects_genes_at_100_000_cells() {
 }
 
 #[test]
+fn a_selection_that_depth_alone_explains_says_so() {
+    let sandbox = Sandbox::new();
+    for (design, is_noise) in [("--types 1", true), ("--types 12 --depth-spread 0", false)] {
+        sandbox.ok(&format!("simulate --cells 3000 --genes 4000 --depth 600 {design} -o {is_noise}"));
+        let (_, messages) = sandbox.ok(&format!("select {is_noise} -o out"));
+        let summary = sandbox.json("out/summary.json");
+        let [selected, by_depth] = ["n_selected", "explained_by_depth"].map(|key| summary[key].as_f64().unwrap());
+        // Twice a binomial count with a chance of one half has the root of the number of genes as its deviation.
+        let expected = if is_noise { selected } else { 0.0 };
+        assert!(selected > 20.0 && (by_depth - expected).abs() < 3.0 * selected.sqrt(), "{by_depth} of {selected}");
+        assert_eq!(messages.contains("--method ddg-depth allows for depth"), is_noise, "{messages}");
+    }
+}
+
+#[test]
 fn genes_that_differ_only_between_batches_are_not_selected() {
     let sandbox = Sandbox::new();
     sandbox.ok("simulate --cells 2400 --genes 2500 --depth 2000 --depth-spread 0 -o run");
@@ -110,7 +125,7 @@ fn spike_ins_give_a_capture_probability_that_is_applied_only_on_request() {
     sandbox.write("spikes.tsv", "id\tmolecules\nG1\t90\nG2\t10\nabsent\t1000\n");
 
     let (table, messages) = sandbox.ok("select in --spikes spikes.tsv");
-    assert!(messages.contains("2 spike-ins give a capture probability of 0.2500"), "{messages}");
+    assert!(messages.contains("The capture probability from 2 spike-ins is 0.2500"), "{messages}");
     assert_eq!(table, sandbox.ok("select in").0);
     sandbox.ok("select in --spikes spikes.tsv --capture-prob spikes -o out");
     assert_eq!(sandbox.read("out/ranked.tsv"), sandbox.ok("select in --capture-prob 0.25").0);

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use foldhash::HashMap;
 use scddg::counts::Genes;
-use scddg::error::{listed, quoted};
 use scddg::input::text::{Sheet, header_word};
+use scddg::wording::{listed, quoted};
 use scddg::{Error, Result};
 
 /// Avogadro's number times 1e-18.

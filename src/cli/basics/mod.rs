@@ -22,7 +22,7 @@ use self::fitting::FitOptions;
 use self::progress::SamplingProgress;
 use self::questions::QuestionOptions;
 use super::Context;
-use super::options::{DataOptions, DesignOptions};
+use super::options::{DataOptions, DesignOptions, INPUTS};
 use super::provenance::Provenance;
 use super::select::name_input;
 
@@ -34,8 +34,7 @@ const DRAWS_FILE: &str = "draws.bin";
 #[command(mut_arg("group_by", |arg| arg.help("Fit each value of this metadata column apart, and compare them")))]
 #[command(mut_arg("batch_by", |arg| arg.help("Give each value of this metadata column its own technical noise")))]
 pub struct Args {
-    /// A count matrix, as for `ddg select`. Several are pooled; `--group-by input` then compares them
-    #[arg(value_name = "INPUT", required_unless_present = "from_draws")]
+    #[arg(value_name = "INPUT", help = format!("{INPUTS}; --group-by input then compares them"), required_unless_present = "from_draws")]
     inputs: Vec<PathBuf>,
 
     /// Folder for gene_parameters.tsv, comparison.tsv, report.html and the other results

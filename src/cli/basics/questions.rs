@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use scddg::basics::{Cut, Evidence, Model, OffsetRule, Questions, Rules};
 use scddg::counts::Genes;
-use scddg::error::{listed, quoted};
 use scddg::input::GeneList;
+use scddg::wording::{listed, quoted};
 use scddg::{Error, Result};
 
 use super::fitting::between;

@@ -7,12 +7,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use anyhow::{Result, bail};
-use scddg::error::listed;
 use scddg::input::{Sample, data_sets, find_samples, read_sample_sheet};
 use scddg::output::comparison::{Comparison, Part, Set};
 use scddg::output::{RunFolder, folder_names};
 use scddg::select::Consensus;
-use scddg::wording::{count, counted};
+use scddg::wording::{count, counted, listed};
 use serde_json::json;
 
 use self::stamp::Stamp;

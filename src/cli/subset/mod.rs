@@ -11,15 +11,14 @@ use scddg::wording::counted;
 
 use self::write::Subset;
 use super::Context;
-use super::options::{DataOptions, DesignOptions};
+use super::options::{DataOptions, DesignOptions, INPUTS};
 use super::provenance::Provenance;
 
 /// Write the chosen genes and cells as an .h5ad file or a 10x folder
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The count matrix; several are pooled
-    #[arg(value_name = "INPUT", required = true)]
+    #[arg(value_name = "INPUT", help = INPUTS, required = true)]
     inputs: Vec<PathBuf>,
 
     /// The genes to keep: a list of ids or names, or ranked.tsv, whose statistics then go to var [default: all]

@@ -6,8 +6,8 @@ use foldhash::{HashMap, HashSet};
 
 use super::series::match_by_sample;
 use crate::counts::Names;
-use crate::error::quoted;
 use crate::input::text::Table;
+use crate::wording::quoted;
 use crate::{Error, Result};
 
 /// Columns that may say which sample a row is of, as by `header_word`.

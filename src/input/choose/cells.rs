@@ -10,8 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::barcodes::{BarcodeIndex, Match};
 use super::list::List;
 use crate::counts::Factor;
-use crate::error::{listed, quoted};
-use crate::wording::{count, counted};
+use crate::wording::{count, counted, listed, quoted};
 use crate::{Error, Result};
 
 /// `COLUMN=VALUE` or `COLUMN!=VALUE`; several values are separated by commas.

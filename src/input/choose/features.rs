@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::counts::{Factor, Names};
-use crate::error::{listed, quoted};
 use crate::input::{GENE_EXPRESSION, Input};
+use crate::wording::{listed, quoted};
 use crate::{Error, Result};
 
 /// The positions of the features to read. Those left out are counted in `dropped`, by type or genome.

@@ -8,9 +8,8 @@ use regex_lite::RegexBuilder;
 
 use super::list::List;
 use crate::counts::{Genes, Names};
-use crate::error::{listed, quoted};
 use crate::input::text::Table;
-use crate::wording::counted;
+use crate::wording::{counted, listed, quoted};
 use crate::{Error, Result};
 
 /// Human and mouse symbols, matched whole and in any letter case.

@@ -5,9 +5,8 @@ use std::path::Path;
 use super::barcodes::{BarcodeIndex, Match};
 use super::list::best_column;
 use crate::counts::{Column, Values};
-use crate::error::{listed, quoted};
 use crate::input::text::{Sheet, Table, is_barcode_like};
-use crate::wording::{count, counted};
+use crate::wording::{count, counted, listed, quoted};
 use crate::{Error, Result};
 
 pub struct Metadata {

@@ -9,9 +9,8 @@ use foldhash::{HashMap, HashSet};
 
 use super::barcodes::Match;
 use crate::counts::{Factor, Names};
-use crate::error::{listed, quoted};
 use crate::input::text::split_at_bases;
-use crate::wording::counted;
+use crate::wording::{counted, listed, quoted};
 
 /// Fewer rows of one tag are more likely mistyped than a sample of their own.
 const LEAST_ROWS_OF_A_SAMPLE: usize = 10;

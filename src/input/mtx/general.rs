@@ -1,7 +1,7 @@
 //! The general parser of an entry line. It defines what is valid and words the errors.
 
-use crate::error::quoted;
 use crate::input::value::Spelling;
+use crate::wording::quoted;
 
 /// What the entries of one file must meet.
 #[derive(Clone, Copy, Debug)]

@@ -1,7 +1,7 @@
 //! The banner, comments and size line of a MatrixMarket file.
 
-use crate::error::quoted;
 use crate::input::text::{Sheet, Stream};
+use crate::wording::quoted;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,8 +3,8 @@
 use super::matrix::Matrix;
 use super::numbers::Reading;
 use crate::counts::{Entries, Summed};
-use crate::error::listed;
 use crate::input::{About, ReadOptions};
+use crate::wording::listed;
 use crate::{Error, Result};
 
 /// The matrices that `--layer` names; else the first, if it holds counts; else the only one that does.

@@ -22,7 +22,7 @@ use self::node::Node;
 use super::container::{Container, Reader};
 use super::{Input, ReadOptions};
 use crate::Result;
-use crate::error::listed;
+use crate::wording::listed;
 
 pub const HDF5: Container = Container {
     extensions: &["h5", "hdf5", "h5ad", "loom"],

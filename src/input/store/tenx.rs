@@ -5,8 +5,8 @@ use super::node::Node;
 use super::numbers::Reading;
 use crate::Result;
 use crate::counts::{Axis, Column, Genes};
-use crate::error::listed;
 use crate::input::{About, Input, ReadOptions};
+use crate::wording::listed;
 
 /// Cell Ranger 2 has one for each genome.
 fn matrix_groups(root: &Node) -> Vec<Node> {

@@ -9,11 +9,10 @@ use super::row::SKIPPED;
 use super::wide_entries::WideEntries;
 use super::{Head, is_number};
 use crate::counts::{Axis, Genes, Names, Values};
-use crate::error::{listed, quoted};
 use crate::input::text::{Reopener, find_column, for_each_piece, header_word, is_barcode_like, is_header_word};
 use crate::input::value::Spelling;
 use crate::input::{About, GENE_NAME_COLUMNS, Input, Lazy, ReadOptions};
-use crate::wording::counted;
+use crate::wording::{counted, listed, quoted};
 use crate::{Error, Result};
 
 /// Whether a row or column of this name holds numbers that are not counts.

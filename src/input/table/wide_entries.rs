@@ -5,10 +5,9 @@ use std::ops::Range;
 use super::fields::{content, take_field};
 use super::row::{RowProblem, RowReader};
 use crate::counts::{Axis, Buffer, Emit, Entries, Names, Order, scan_threads};
-use crate::error::quoted;
 use crate::input::text::{Reopener, for_each_piece};
 use crate::input::value::Spelling;
-use crate::wording::counted;
+use crate::wording::{counted, quoted};
 use crate::{Error, Result};
 
 pub struct WideEntries {

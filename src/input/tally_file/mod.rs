@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 use super::{About, Dropped};
 use crate::counts::Census;
-use crate::error::listed;
+use crate::wording::listed;
 use crate::{Error, Result};
 
 /// The options that shape a tally, and so must agree between shards.

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::{Sheet, find_column};
-use crate::error::{listed, quoted};
 use crate::input::value::looks_grouped;
+use crate::wording::{listed, quoted};
 use crate::{Error, Result};
 
 impl Sheet {

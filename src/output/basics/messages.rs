@@ -2,9 +2,8 @@
 
 use super::{Results, test_names};
 use crate::basics::{Calibration, Call, SHARE_AT_TARGET};
-use crate::error::listed;
 use crate::output::report::format::short_percent;
-use crate::wording::{count, counted};
+use crate::wording::{count, counted, listed};
 
 impl Results<'_> {
     /// The variant of the model, in a few words.

@@ -25,12 +25,13 @@ pub(super) fn build(comparison: &Comparison) -> Report {
     let ever = comparison.ever_selected();
 
     let mut report = Report::new(format!("Selected genes by {noun}"), format!("Method {method}"));
-    report.headline(format::count(finished.len()), format!("{noun}s"));
-    report.headline(format::count(finished.iter().map(|set| set.figures.n_cells).sum::<u64>()), "cells");
-    report.headline(format::count(ever.len()), "genes selected in any");
-    report.headline(
-        format::count(ever.iter().filter(|gene| gene.times_selected == finished.len()).count()),
-        "genes selected in all",
+    report.headline_count(finished.len(), noun, "");
+    report.headline_count(finished.iter().map(|set| set.figures.n_cells).sum::<u64>(), "cell", "");
+    report.headline_count(ever.len(), "gene", "selected in any");
+    report.headline_count(
+        ever.iter().filter(|gene| gene.times_selected == finished.len()).count(),
+        "gene",
+        "selected in all",
     );
     for (set, problem) in sets.iter().filter_map(|set| Some((set, set.figures.as_ref().err()?))).take(10) {
         report.warning(format!("{} failed: {problem}", set.name));

@@ -10,6 +10,7 @@ use super::Cell;
 use super::report::{Axis, Column, Figure, Histogram, Plot, Points, Report, Rule, Table, color, format};
 use crate::counts::{Genes, Tally};
 use crate::select::{Curves, Ranking};
+use crate::wording::counted;
 
 /// Where the counts came from, in words.
 #[derive(Clone, Debug, Default)]
@@ -50,12 +51,12 @@ impl<'a> Ranked<'a> {
         let (ranking, depths) = (self.ranking, &self.tally.depths);
         let selected = ranking.selected_genes().count();
         let mut report = Report::new(format!("Genes selected by {}", ranking.method.name()), &origin.name);
-        report.headline(format::count(selected), "genes selected");
+        report.headline_count(selected, "gene", "selected");
         report.headline(
             format::percent(selected as f64 / ranking.tested as f64),
-            format!("of {} genes tested", format::count(ranking.tested)),
+            format!("of {} tested", counted(ranking.tested, "gene")),
         );
-        report.headline(format::count(depths.cells()), "cells");
+        report.headline_count(depths.cells(), "cell", "");
         report.headline(format::count(depths.median().round() as u64), "UMIs in the median cell");
         if let Some(floor) = self.poisson_floor() {
             report.headline(format::count(floor.len()), "would pass as Poisson noise");
@@ -241,7 +242,7 @@ fn depth(ranked: &Ranked, shares_row: bool) -> Option<Figure> {
          --min-umis leaves them out.",
     );
     if filled.cells() < depths.cells() {
-        caption += &format!(" Not shown: {} cells without a UMI.", format::count(depths.cells() - filled.cells()));
+        caption += &format!(" Not shown: {} without a UMI.", counted(depths.cells() - filled.cells(), "cell"));
     }
     Some(Figure::new("depth", "Depth per cell", caption, &plot))
 }

@@ -11,11 +11,11 @@ use super::batch::Batch;
 use super::histograms::{HistogramSums, Histograms, NO_CLASS};
 use super::scores::{Rule, Scores};
 use crate::counts::{Block, Column, Survey, Values};
-use crate::error::{listed, quoted};
 use crate::select::gather::{Gather, Need, Pass};
 use crate::select::{Diagnostic, Job, Method, Quantity, Scale, Significance};
 use crate::stats::fdr::benjamini_hochberg;
 use crate::stats::normal::ln_upper_tail;
+use crate::wording::{listed, quoted};
 use crate::{Error, Result};
 
 pub const METHOD: Method = Method {
