@@ -155,12 +155,15 @@ fn keep_binomial(kept: &mut [Lanes], fractions: &[f64], count: u32, key: u64) {
 /// A different 32-bit hash of `key` in each lane, by the last steps of MurmurHash3.
 #[inline(always)]
 fn random_lanes(key: u64) -> Lanes {
-    from_fn(|lane| {
-        let x = (key as u32).wrapping_add(0x9e37_79b9_u32.wrapping_mul(lane as u32)) ^ (key >> 32) as u32;
+    // A closure of this size would not be inlined, and so would not get the caller's vector instructions.
+    let mut numbers = [0; LANES];
+    for (lane, number) in (0..).zip(&mut numbers) {
+        let x = (key as u32).wrapping_add(0x9e37_79b9_u32.wrapping_mul(lane)) ^ (key >> 32) as u32;
         let x = (x ^ x >> 16).wrapping_mul(0x85eb_ca6b);
         let x = (x ^ x >> 13).wrapping_mul(0xc2b2_ae35);
-        x ^ x >> 16
-    })
+        *number = x ^ x >> 16;
+    }
+    numbers
 }
 
 /// One step of SplitMix64.
