@@ -1,10 +1,9 @@
 //! Temporary folders that are removed when they are dropped, and also when the process is interrupted.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{fs, io};
 
 pub(crate) const PREFIX: &str = ".ddg-";
 static FOLDERS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
@@ -30,26 +29,8 @@ pub(crate) fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// Removes the folders that a killed process left in `parent`. That of a living process is locked.
-pub(crate) fn remove_abandoned(parent: &Path, prefix: &str) {
-    let entries = fs::read_dir(parent).into_iter().flatten().flatten();
-    for path in
-        entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix)).map(|entry| entry.path())
-    {
-        if lock(&path).is_some() {
-            let _ = fs::remove_dir_all(path);
-        }
-    }
-}
-
-/// `None` also where the file system has no locks.
-fn lock(folder: &Path) -> Option<File> {
-    File::open(folder).ok().filter(|folder| folder.try_lock().is_ok())
-}
-
 pub(crate) struct ScratchFolder {
     path: PathBuf,
-    _lock: Option<File>,
 }
 
 impl ScratchFolder {
@@ -61,7 +42,7 @@ impl ScratchFolder {
         let mut folders = folders();
         let path = tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?.keep();
         folders.insert(path.clone());
-        Ok(Self { _lock: lock(&path), path })
+        Ok(Self { path })
     }
 
     pub fn path(&self) -> &Path {

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::ValueEnum;
-use clap::builder::RangedU64ValueParser;
 use scddg::Error;
 use scddg::counts::{Genes, Source};
 use scddg::evaluate::{self, AJD_NEIGHBORS, Basis, Comparison, GeneSet, MAX_COMPONENTS, compare, gene_profiles};
@@ -16,7 +15,7 @@ use serde_json::json;
 
 use super::Context;
 use super::holding::{Held, HoldingOptions, Results};
-use super::options::{TestOptions, distinct};
+use super::options::{TestOptions, distinct, whole};
 use super::provenance::Provenance;
 use super::rival_options::{RivalOptions, finite};
 use super::select::name_input;
@@ -45,11 +44,11 @@ pub struct Args {
     markers: Option<PathBuf>,
 
     /// Average the Jaccard distance over a seeded sample of this many cells [default: all of up to 5000, else 2000]
-    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(2..), help_heading = "Cells")]
+    #[arg(long, value_name = "N", value_parser = whole(2, usize::MAX), help_heading = "Cells")]
     ajd_cells: Option<usize>,
 
     /// Of more cells than this, a seeded sample of this size is clustered
-    #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = RangedU64ValueParser::<usize>::new().range(AJD_NEIGHBORS as u64 + 2..), help_heading = "Cells")]
+    #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = whole(AJD_NEIGHBORS + 2, usize::MAX), help_heading = "Cells")]
     cluster_cells: usize,
 
     /// The spaces in which cells are clustered, separated by commas
@@ -57,16 +56,16 @@ pub struct Args {
     basis: Vec<Basis>,
 
     /// The number of principal components [default: the knee of each set's spectrum]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_COMPONENTS as i64), help_heading = "Clustering")]
-    components: Option<u16>,
+    #[arg(long, value_name = "N", value_parser = whole(1, MAX_COMPONENTS), help_heading = "Clustering")]
+    components: Option<usize>,
 
     /// Louvain's resolutions, separated by commas [default: 0.1 to 1 in steps of 0.1]
     #[arg(long, value_name = "X", value_delimiter = ',', value_parser = finite, help_heading = "Clustering")]
     resolutions: Vec<f64>,
 
     /// Louvain runs at each resolution, each with a seed of its own
-    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u64).range(1..=1000), help_heading = "Clustering")]
-    repeats: u64,
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = whole(1, 1000), help_heading = "Clustering")]
+    repeats: usize,
 
     /// The sets by which cells are drawn in the plane, or "none" [default: the first method's]
     #[arg(long, value_name = "SET", value_delimiter = ',', help_heading = "Report")]
@@ -241,7 +240,7 @@ impl Args {
             [] => vec![names[0].to_owned()],
             named => named.to_vec(),
         };
-        let (bases, components) = (distinct(&self.basis), self.components.map(usize::from));
+        let (bases, components) = (distinct(&self.basis), self.components);
         let Self { ajd_cells, cluster_cells, repeats, .. } = *self;
         Ok(evaluate::Settings { ajd_cells, cluster_cells, bases, components, resolutions, repeats, seed, embedded })
     }

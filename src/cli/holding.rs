@@ -15,7 +15,7 @@ use scddg::wording::count;
 
 use super::Context;
 use super::console::write_data;
-use super::options::{DataOptions, DesignOptions, INPUTS};
+use super::options::{DataOptions, DesignOptions, INPUTS, whole};
 use super::provenance::Provenance;
 
 #[derive(clap::Args)]
@@ -32,8 +32,8 @@ pub struct HoldingOptions {
     pub label: Option<String>,
 
     /// Of more cells than this, a seeded sample of this size is held in memory
-    #[arg(long, value_name = "N", default_value_t = 50_000, value_parser = clap::value_parser!(u32).range(1..), help_heading = "Cells")]
-    pub max_cells: u32,
+    #[arg(long, value_name = "N", default_value_t = 50_000, value_parser = whole(1, usize::MAX), help_heading = "Cells")]
+    pub max_cells: usize,
 
     #[command(flatten)]
     pub data: DataOptions,
@@ -73,7 +73,7 @@ impl HoldingOptions {
     }
 
     pub fn is_too_large(&self, dataset: &Dataset) -> bool {
-        dataset.source.barcodes().len() > self.max_cells as usize
+        dataset.source.barcodes().len() > self.max_cells
     }
 
     fn labels(&self, dataset: &Dataset) -> scddg::Result<Option<Labels>> {
@@ -83,7 +83,7 @@ impl HoldingOptions {
     /// Reads the counts, or those of a sample of the cells, into memory. `dataset` then reads from there.
     pub fn hold(&self, dataset: &mut Dataset, seed: u64) -> scddg::Result<Held> {
         let all_cells = dataset.source.barcodes().len();
-        dataset.keep_cells(&sample(all_cells, self.max_cells as usize, seed));
+        dataset.keep_cells(&sample(all_cells, self.max_cells, seed));
         let counts = dataset.load(0)?;
         let mut provenance = Provenance::of(dataset, &self.data, &DesignOptions::default());
         provenance

@@ -216,7 +216,7 @@ pub struct TestOptions {
     pub fdr: Option<f64>,
 
     /// Select the N best genes; with --fdr, at most N of those that pass
-    #[arg(long, value_name = "N", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..), help_heading = "Test")]
+    #[arg(long, value_name = "N", value_parser = whole(1, usize::MAX), help_heading = "Test")]
     pub top: Option<usize>,
 }
 
@@ -231,6 +231,16 @@ impl TestOptions {
 /// The values of a repeated option, each once, in the order given.
 pub fn distinct<T: PartialEq + Copy>(values: &[T]) -> Vec<T> {
     values.iter().enumerate().filter(|(at, value)| !values[..*at].contains(value)).map(|(_, &value)| value).collect()
+}
+
+/// A whole number within these limits, of which the upper may be `usize::MAX`.
+pub fn whole(least: usize, most: usize) -> impl Fn(&str) -> Result<usize, String> + Clone {
+    move |text| {
+        text.trim().parse().ok().filter(|number| (least..=most).contains(number)).ok_or_else(|| match most {
+            usize::MAX => format!("give a whole number of at least {least}"),
+            _ => format!("give a whole number from {least} to {most}"),
+        })
+    }
 }
 
 /// Strictly between 0 and 1.

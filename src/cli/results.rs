@@ -71,7 +71,8 @@ impl Results {
                 if self.is_grouped() {
                     write_summary(&folder, &self.summary(group, method))?;
                 }
-                Ok(Part { group: group.name.clone(), folder, figures })
+                let parameters = group.rankings[method].parameters.clone();
+                Ok(Part { group: group.name.clone(), folder, figures, parameters })
             };
             let parts: Vec<Part> = groups.par_iter().zip(&group_folders).map(write_group).collect::<Result<_>>()?;
             let summary = if self.is_grouped() {
@@ -175,7 +176,9 @@ impl Results {
         }
         let ranking = &self.selection.groups[0].rankings[method];
         let method = ranking.method.name();
-        Comparison { noun: "group", method, sets: &sets, genes: &consensus.ranked() }.write(staging, folder)?;
+        let (parameters, origin) = (Some(&ranking.parameters), &self.provenance.origin());
+        Comparison { noun: "group", method, parameters, origin, sets: &sets, genes: &consensus.ranked() }
+            .write(staging, folder)?;
         let groups: serde_json::Map<_, _> = sets.iter().map(|set| (set.name.clone(), json!(set.folder))).collect();
         let cells: u64 = parts.iter().map(|part| part.figures.n_cells).sum();
         let summary = json!({ "method": method, "parameters": ranking.parameters, "n_cells": cells, "n_genes": ranking.order.len(), "groups": groups });

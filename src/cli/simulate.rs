@@ -66,12 +66,12 @@ enum Model {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let simulation = self.simulation(context.seed).unwrap_or_else(|problem| super::usage_error(problem));
-        self.spare_real_counts()?;
+        mex::check_folder(&self.output, "simulate", &["cells.tsv", "truth.tsv"])?;
         let staging = Staging::new(&self.output, &[])?;
         let data = Labelled::new(simulation, context.seed);
         let Labelled { simulation, genes, barcodes } = &data;
         let entries = data.count_entries();
-        mex::write(&staging, (genes, barcodes), |_| GENE_EXPRESSION, &data, entries)?;
+        mex::write(&staging, "simulate", (genes, barcodes), |_| GENE_EXPRESSION, &data, entries)?;
 
         let type_name = |index: usize| format!("type{}", index + 1);
         let cells = Table::new(barcodes.len())
@@ -99,19 +99,6 @@ impl Args {
             counted(entries, "entry")
         ));
         Ok(())
-    }
-
-    /// The files have the names that Cell Ranger gives, so a slip of `-o` could replace someone's data.
-    fn spare_real_counts(&self) -> Result<()> {
-        let holds = |name: &str| self.output.join(name).exists();
-        let theirs = ["matrix.mtx.gz", "matrix.mtx", "cells.tsv"].into_iter().find(|name| holds(name));
-        match theirs.filter(|_| !holds("truth.tsv")) {
-            Some(name) => anyhow::bail!(
-                "{}: it holds a {name} that is not simulated. Choose another output, or remove it",
-                self.output.display()
-            ),
-            None => Ok(()),
-        }
     }
 
     fn simulation(&self, seed: u64) -> Result<Box<dyn Simulation>> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use scddg::output::report::format::{percent, short_percent};
 use scddg::output::{RunFolder, stability as output};
 use scddg::select::{CAPTURE_PROBS, DEFAULT_FDR, Method, Null, Settings};
@@ -13,7 +13,7 @@ use serde_json::json;
 
 use super::Context;
 use super::console::Console;
-use super::options::{CaptureOptions, DataOptions, DesignOptions, INPUTS, probability, rate};
+use super::options::{CaptureOptions, DataOptions, DesignOptions, INPUTS, probability, rate, whole};
 use super::provenance::Provenance;
 use super::select::name_input;
 
@@ -29,7 +29,7 @@ pub struct Args {
     output: PathBuf,
 
     /// Random repeats at each fraction
-    #[arg(long, value_name = "N", default_value_t = 10, value_parser = RangedU64ValueParser::<usize>::new().range(1..=1000))]
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = whole(1, 1000))]
     repeats: usize,
 
     /// Capture probabilities to try

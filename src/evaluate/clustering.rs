@@ -55,7 +55,7 @@ impl Clustering {
     /// Clusters all cells under every seed and resolution, and scores the labelled ones.
     pub(super) fn of(cells: &Points, basis: Basis, labels: &Labels, settings: &Settings) -> Result<Self> {
         let graph = Graph::of(cells)?;
-        let seeds = (0..settings.repeats).map(|repeat| settings.seed.wrapping_add(repeat));
+        let seeds = (0..settings.repeats as u64).map(|repeat| settings.seed.wrapping_add(repeat));
         let runs: Vec<_> = seeds.flat_map(|seed| settings.resolutions.iter().map(move |&r| (seed, r))).collect();
         let run = |(seed, resolution)| {
             let (clusters, count) = graph.louvain(resolution, seed)?;

@@ -42,7 +42,7 @@ pub struct Settings {
     pub components: Option<usize>,
     pub resolutions: Vec<f64>,
     /// The number of Louvain runs at each resolution, seeded from `seed` upwards.
-    pub repeats: u64,
+    pub repeats: usize,
     pub seed: u64,
     /// The names of the sets to embed in the plane.
     #[serde(rename = "embed")]

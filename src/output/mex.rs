@@ -1,28 +1,48 @@
 //! A 10x folder: `matrix.mtx.gz`, `features.tsv.gz` and `barcodes.tsv.gz`.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, BufReader, Read, Write};
+use std::path::Path;
 
 use rayon::prelude::*;
-use sirocco::{Format, deflate::Level};
+use sirocco::{Format, deflate::Level, inflate};
 
 use super::Staging;
+use super::run_folder::would_be_lost;
+use crate::Result;
 use crate::counts::{Buffer, CellOrdered, Genes, Names};
-use crate::{Error, Result};
+
+const BANNER: &str = "%%MatrixMarket matrix coordinate integer general";
+/// Readers would take the first two in place of the new files.
+const FILES: [&str; 5] = ["matrix.mtx", "genes.tsv", "matrix.mtx.gz", "features.tsv.gz", "barcodes.tsv.gz"];
+
+/// The first lines of a matrix that `command` wrote.
+fn signature(command: &str) -> String {
+    format!("{BANNER}\n%ddg {command}\n")
+}
+
+/// The files have the names that Cell Ranger gives, so a slip of `-o` could replace someone's data. Refuses a folder
+/// that has any of them or of `others`, unless `command` wrote its matrix.
+pub fn check_folder(folder: &Path, command: &str, others: &[&str]) -> Result<()> {
+    let (signature, mut start) = (signature(command), Vec::new());
+    if let Ok(file) = File::open(folder.join("matrix.mtx.gz")) {
+        let text = inflate::Reader::new(Format::Gzip, BufReader::new(file));
+        let _ = text.take(signature.len() as u64).read_to_end(&mut start);
+    }
+    let foreign = if start == signature.as_bytes() { FILES[..2].to_vec() } else { [&FILES, others].concat() };
+    let found = foreign.into_iter().find(|name| folder.join(name).exists());
+    found.map_or(Ok(()), |name| Err(would_be_lost(folder, &format!("a {name} that is not from `ddg {command}`"))))
+}
 
 /// Writes a matrix that has `entries` non-zero counts. `feature_type` gives the third column for each gene.
 pub fn write<'a>(
     staging: &Staging,
+    command: &str,
     (genes, barcodes): (&Genes, &Names),
     feature_type: impl Fn(usize) -> &'a str,
     matrix: &dyn CellOrdered,
     entries: u64,
 ) -> Result<()> {
-    // Readers would take either of these in place of the new file.
-    if let Some(rival) =
-        ["matrix.mtx", "genes.tsv"].map(|name| staging.folder().join(name)).iter().find(|path| path.exists())
-    {
-        return Err(Error::file(rival, "the output folder holds another matrix. Choose an empty folder"));
-    }
     // The format has no quoting.
     let field = |text: &str| text.replace(['\t', '\n', '\r'], " ");
     let feature = |gene: usize| {
@@ -32,8 +52,7 @@ pub fn write<'a>(
     staging.write("features.tsv.gz", |out| out.write_all(&gzip(features.as_bytes())))?;
     let lines: String = barcodes.iter().map(|barcode| field(barcode) + "\n").collect();
     staging.write("barcodes.tsv.gz", |out| out.write_all(&gzip(lines.as_bytes())))?;
-    let header =
-        format!("%%MatrixMarket matrix coordinate integer general\n%\n{} {} {entries}\n", genes.len(), barcodes.len());
+    let header = format!("{}{} {} {entries}\n", signature(command), genes.len(), barcodes.len());
     staging
         .write("matrix.mtx.gz", |out| out.write_all(&gzip(header.as_bytes())).and_then(|()| write_entries(matrix, out)))
 }

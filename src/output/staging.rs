@@ -124,8 +124,7 @@ impl Staging {
     pub(super) fn commit_and_remove(self, outdated: &[PathBuf]) -> Result<()> {
         outdated.iter().try_for_each(|name| self.check(name))?;
         let written = self.written();
-        let mut names: Vec<&PathBuf> =
-            written.iter().chain(outdated.iter().filter(|name| !written.contains(*name))).collect();
+        let mut names = Vec::from_iter(written.iter().chain(outdated).collect::<BTreeSet<_>>());
         names.sort_by_key(|name| (name.ends_with(SUMMARY), std::cmp::Reverse(name.components().count())));
         let (old, new) = (self.hidden.path().join("old"), self.hidden.path().join("new"));
         // One file replaces its predecessor in one step.

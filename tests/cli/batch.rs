@@ -63,6 +63,27 @@ fn a_broken_sample_is_named_and_the_rest_finish() {
 }
 
 #[test]
+fn a_rerun_spares_earlier_results_and_names_those_that_it_outdates() {
+    let sandbox = with_geo_folder();
+    sandbox.ok("batch geo -o out");
+    let first = ["consensus.tsv", "summary.json"].map(|name| sandbox.read(&format!("out/{name}")));
+    sandbox.refuses("batch geo --batch-by typo -o out", &["no sample succeeded"]);
+    assert_eq!(["consensus.tsv", "summary.json"].map(|name| sandbox.read(&format!("out/{name}"))), first);
+
+    // A run that ends after its samples, but before its comparison.
+    std::fs::rename(sandbox.path("out/report.html"), sandbox.path("report.html")).unwrap();
+    std::fs::create_dir(sandbox.path("out/report.html")).unwrap();
+    sandbox.refuses("batch geo --top 3 -o out", &["report.html"]);
+    assert!(!sandbox.path("out/summary.json").exists());
+    sandbox.refuses("select geo/GSM1_day1_matrix.mtx.gz -o out", &["`ddg batch`"]);
+    std::fs::remove_dir(sandbox.path("out/report.html")).unwrap();
+
+    let (_, said) = sandbox.ok("batch geo/GSM1_day1_matrix.mtx.gz -o out");
+    assert!(said.contains("no part of this one: GSM2_day2, GSM3_day3"), "{said}");
+    assert!(sandbox.path("out/GSM2_day2/ranked.tsv").exists() && !sandbox.path("out/unfinished.json").exists());
+}
+
+#[test]
 fn a_rerun_skips_only_what_has_not_changed() {
     let sandbox = with_geo_folder();
     let skipped = |options: &str| {

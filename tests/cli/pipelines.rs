@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use crate::support::{Counts, Sandbox};
+use crate::support::{Counts, Sandbox, gzip};
 
 fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -119,6 +119,40 @@ fn the_results_of_another_command_are_not_overwritten() {
         sandbox.refuses(&format!("{command} in -o out"), &["out", "`ddg select`", "another output"]);
     }
     assert!(contents(&sandbox.path("out")) == before);
+
+    sandbox.ok("select in --method ddg,vst -o nested");
+    sandbox.refuses("stability in -o nested/vst", &["`ddg select`"]);
+    sandbox.refuses("select in -o nested/vst", &["part of the results of a larger run"]);
+    sandbox.ok("select in -o apart/vst");
+    sandbox.refuses("select in --method ddg,vst -o apart", &["vst", "the results of another run"]);
+}
+
+#[test]
+fn files_that_ddg_did_not_write_are_not_replaced() {
+    let sandbox = with_results();
+    sandbox.write("theirs/counts.txt", "precious");
+    sandbox.write("theirs/summary.json", r#"{"tool": "theirs", "outputs": ["counts.txt"]}"#);
+    sandbox.refuses("select in -o theirs", &["summary.json that is not from ddg"]);
+    assert_eq!(sandbox.read("theirs/counts.txt"), "precious");
+
+    sandbox.write("real/matrix.mtx.gz", gzip(sandbox.read("in/matrix.mtx")));
+    sandbox.ok("simulate --cells 20 --genes 50 -o simulated");
+    for folder in ["real", "simulated"] {
+        sandbox.refuses(&format!("subset in -o {folder}"), &["matrix.mtx.gz that is not from `ddg subset`"]);
+    }
+    sandbox.ok("subset in -o own");
+    sandbox.ok("subset in --min-umis 2 -o own");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_folder_takes_one_run_at_a_time() {
+    let sandbox = with_results();
+    let other_run = std::fs::File::open(sandbox.path("out")).unwrap();
+    other_run.lock().unwrap();
+    sandbox.refuses("select in -o out", &["another run is writing"]);
+    other_run.unlock().unwrap();
+    sandbox.ok("select in -o out");
 }
 
 #[test]

@@ -67,6 +67,6 @@ fn replaces_a_simulation_but_not_real_counts() {
     sandbox.ok(&format!("{command} run"));
     assert!(sandbox.ok(&format!("{command} run")).1.contains("1 cell, 5 genes"));
     sandbox.write("real/matrix.mtx.gz", "precious");
-    sandbox.refuses(&format!("{command} real"), &["matrix.mtx.gz", "not simulated"]);
+    sandbox.refuses(&format!("{command} real"), &["matrix.mtx.gz", "not from `ddg simulate`"]);
     assert_eq!(sandbox.read("real/matrix.mtx.gz"), "precious");
 }

@@ -27,7 +27,7 @@ fn a_10x_folder_holds_the_chosen_counts_in_cell_order() {
     for threads in [1, 3] {
         sandbox.ok(&format!("subset in --genes genes.txt --cells cells.txt --threads {threads} -o out{threads}"));
     }
-    assert!(unpacked(&sandbox, "out1/matrix.mtx.gz") == expected.mtx());
+    assert!(unpacked(&sandbox, "out1/matrix.mtx.gz") == expected.mtx().replacen("\n%\n", "\n%ddg subset\n", 1));
     assert_eq!(unpacked(&sandbox, "out1/features.tsv.gz"), expected.features());
     assert_eq!(unpacked(&sandbox, "out1/barcodes.tsv.gz"), expected.barcodes.join("\n") + "\n");
     assert!(

@@ -1,5 +1,6 @@
 //! The record by which a rerun knows that a sample's results are current.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -31,6 +32,14 @@ impl Stamp {
 
     pub fn write(&self, staging: &Staging) -> scddg::Result<()> {
         staging.write_json(FILE, self)
+    }
+
+    /// The folders of samples in `output` that are not among the `current` ones.
+    pub fn other_folders(output: &Path, current: &BTreeSet<&str>) -> BTreeSet<String> {
+        let stamped =
+            std::fs::read_dir(output).into_iter().flatten().flatten().filter(|entry| entry.path().join(FILE).exists());
+        let names = stamped.map(|entry| entry.file_name().to_string_lossy().into_owned());
+        names.filter(|name| !current.contains(name.as_str())).collect()
     }
 
     /// Passes the earlier rankings to `ballot`, if they are all there and nothing has changed.

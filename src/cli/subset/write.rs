@@ -71,12 +71,13 @@ impl<'a> Subset<'a> {
 
     /// Returns what was not carried over.
     pub fn write_10x(&self, folder: &Path, inputs: &[PathBuf]) -> Result<Vec<String>> {
+        mex::check_folder(folder, "subset", &[])?;
         let (counts, in_file, staging) = (self.counts()?, self.genes_in_file(), Staging::new(folder, inputs)?);
         let feature_type = |gene: usize| {
             self.first().feature_types.as_ref().map_or(GENE_EXPRESSION, |types| types.value(in_file[gene] as usize))
         };
         let labels = (&self.dataset.source.genes().pick(&self.genes), self.dataset.source.barcodes());
-        mex::write(&staging, labels, feature_type, &counts, counts.entries_per_cell().iter().sum())?;
+        mex::write(&staging, "subset", labels, feature_type, &counts, counts.entries_per_cell().iter().sum())?;
         staging.commit()?;
         let has_annotations = !self.dataset.column_names().is_empty() || !self.first().extras.gene_columns.is_empty();
         Ok(self

@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
+use super::selection::Origin;
 use super::{Staging, Table};
 use crate::Result;
 use crate::select::{ConsensusGene, SetKey};
@@ -35,6 +37,8 @@ pub struct Part {
     /// Below the run's folder; empty for that folder itself.
     pub folder: String,
     pub figures: Figures,
+    /// The method's settings.
+    pub parameters: Map<String, Value>,
 }
 
 /// A sample or a group.
@@ -50,6 +54,9 @@ pub struct Comparison<'a> {
     /// `sample` or `group`.
     pub noun: &'a str,
     pub method: &'a str,
+    /// The method's settings, if it ran on any set.
+    pub parameters: Option<&'a Map<String, Value>>,
+    pub origin: &'a Origin,
     pub sets: &'a [Set],
     pub genes: &'a [ConsensusGene],
 }

@@ -59,7 +59,8 @@ pub(super) fn build(comparison: &Comparison) -> Report {
             fraction,
         ]
     });
-    report.table(Table::new(format!("Each {noun}"), std::iter::once(Column::text("Name")).chain(numbers), rows));
+    let table = Table::new(format!("Each {noun}"), std::iter::once(Column::text("Name")).chain(numbers), rows);
+    report.table(table.caption("Each has a report.html of its own, in the folder that samples.tsv names."));
     let columns = [
         Column::text("Gene"),
         Column::text("Id"),
@@ -78,6 +79,7 @@ pub(super) fn build(comparison: &Comparison) -> Report {
     });
     report
         .table(Table::new("Consensus", columns, rows).caption("Most often selected first. membership.tsv says where."));
+    comparison.origin.describe(&mut report, &[], method, comparison.parameters);
     report
 }
 
@@ -113,10 +115,15 @@ fn fraction_against_cells(noun: &str, finished: &[Finished]) -> Figure {
 
 fn sharing(comparison: &Comparison, finished: usize) -> Figure {
     let noun = comparison.noun;
-    let edges = (0..=finished.max(1)).map(|times| times as f64 + 0.5).collect();
-    let times = comparison.ever_selected().iter().map(|gene| (gene.times_selected as f64, 1.0));
-    let plot = Plot::new(Axis::linear(format!("Number of {noun}s that select a gene")), Axis::linear("Genes"))
-        .with(Histogram::of(edges, times).color(color::BLUE));
+    // A short axis of numbers would get ticks at halves. Names are placed from 0.
+    let label = format!("Number of {noun}s that select a gene");
+    let (axis, shift) = match finished {
+        1..=12 => (Axis::categories(label, (1..=finished).map(|times| times.to_string())), 1.0),
+        _ => (Axis::linear(label), 0.0),
+    };
+    let edges = (0..=finished.max(1)).map(|times| times as f64 + 0.5 - shift).collect();
+    let times = comparison.ever_selected().iter().map(|gene| (gene.times_selected as f64 - shift, 1.0));
+    let plot = Plot::new(axis, Axis::linear("Genes")).with(Histogram::of(edges, times).color(color::BLUE));
     Figure::new(
         "sharing",
         "How widely genes are selected",

@@ -23,6 +23,23 @@ pub struct Origin {
     pub parameters: Map<String, Value>,
 }
 
+impl Origin {
+    /// Ends a report with how it was made. `parameters` are those of the method.
+    pub fn describe(
+        &self,
+        report: &mut Report,
+        sizes: &[(&str, u64)],
+        method: &str,
+        parameters: Option<&Map<String, Value>>,
+    ) {
+        report.heading("How this was made");
+        let sizes = sizes.iter().map(|&(name, size)| (name.to_owned(), format::count(size)));
+        report.facts("Data", self.facts.iter().cloned().chain(sizes));
+        let options = parameters.into_iter().chain([&self.parameters]).flat_map(as_options);
+        report.facts("Parameters", [("--method".to_owned(), method.to_owned())].into_iter().chain(options));
+    }
+}
+
 /// A ranking with the counts behind it.
 pub struct Ranked<'a> {
     pub genes: &'a Genes,
@@ -75,17 +92,9 @@ impl<'a> Ranked<'a> {
         if selected > 0 {
             report.table(table);
         }
-        report.heading("How this was made");
-        let umis = [("Cells used", depths.cells()), ("UMIs", depths.umis()), ("Non-zero counts", self.tally.entries())];
-        report.facts(
-            "Data",
-            origin.facts.iter().cloned().chain(umis.map(|(name, value)| (name.into(), format::count(value)))),
-        );
-        let method = ("--method".to_owned(), ranking.method.name().to_owned());
-        report.facts(
-            "Parameters",
-            [method].into_iter().chain(as_options(&ranking.parameters)).chain(as_options(&origin.parameters)),
-        );
+        let sizes =
+            [("Cells used", depths.cells()), ("UMIs", depths.umis()), ("Non-zero counts", self.tally.entries())];
+        origin.describe(&mut report, &sizes, ranking.method.name(), Some(&ranking.parameters));
         report
     }
 
