@@ -30,6 +30,9 @@ pub struct Test {
     pub min_log2fc: f64,
     pub calibration: Calibration,
     pub changes: Vec<Change>,
+    /// The threshold if all genes were wanted. It picks the next test's teachers, so that no probability depends on
+    /// which genes are.
+    threshold_of_all: f64,
 }
 
 impl Test {
@@ -94,16 +97,24 @@ impl<T: Value> Testing<'_, T> {
             let probabilities = self.learnt_probabilities(&changes, self.min_log2fc * LN_2);
             changes.iter_mut().zip(probabilities).for_each(|(change, probability)| change.probability = probability);
         }
-        let eligible: Vec<&mut Change> = changes.iter_mut().filter(|change| change.call == Call::NoDiff).collect();
-        let calibration = self.rules.evidence.calibrate(eligible.iter().map(|change| change.probability).collect());
-        for change in eligible.into_iter().filter(|change| change.probability > calibration.chosen.probability) {
+        let calibrate = |changes: &[Change]| {
+            let eligible = changes.iter().filter(|change| change.call == Call::NoDiff);
+            self.rules.evidence.calibrate(eligible.map(|change| change.probability).collect())
+        };
+        let threshold_of_all = calibrate(&changes).chosen.probability;
+        for (change, _) in changes.iter_mut().zip(self.wanted.unwrap_or_default()).filter(|(_, wanted)| !**wanted) {
+            change.call = Call::ExcludedByUser;
+        }
+        let calibration = calibrate(&changes);
+        let eligible = changes.iter_mut().filter(|change| change.call == Call::NoDiff);
+        for change in eligible.filter(|change| change.probability > calibration.chosen.probability) {
             let is_small = change.log2fc.abs() < self.min_log2fc;
             change.call = if is_small { Call::ExcludedSmallDiff } else { Call::Up(usize::from(change.log2fc < 0.0)) };
         }
         if let Some(target) = calibration.target.filter(|_| self.rules.shrinkage == Shrinkage::Screen) {
             self.screen(&mut changes, target);
         }
-        Test { parameter: self.parameter, min_log2fc: self.min_log2fc, calibration, changes }
+        Test { parameter: self.parameter, min_log2fc: self.min_log2fc, calibration, changes, threshold_of_all }
     }
 
     /// Each gene's change under the fits' own priors. The genes that may be called read `NoDiff`.
@@ -143,7 +154,7 @@ impl<T: Value> Testing<'_, T> {
         let genes = 0..self.groups[0].cells_detected.len();
         let is_rough = !genes.clone().any(|gene| self.is_converged(gene));
         genes.filter(move |&gene| {
-            let moves = |mean: &Test| mean.changes[gene].probability > mean.calibration.chosen.probability;
+            let moves = |mean: &Test| mean.changes[gene].probability > mean.threshold_of_all;
             (is_rough || self.is_converged(gene)) && self.is_reported(gene) && !self.mean_test.is_some_and(moves)
         })
     }
@@ -188,8 +199,6 @@ impl<T: Value> Testing<'_, T> {
             Some(Call::ExcludedNotConverged)
         } else if self.rules.min_ess.is_some_and(|least| self.groups.iter().any(|group| ess(group) <= least)) {
             Some(Call::ExcludedLowEss)
-        } else if self.wanted.is_some_and(|wanted| !wanted[gene]) {
-            Some(Call::ExcludedByUser)
         } else if !self.is_reported(gene) || self.mean_test.is_some_and(|mean| mean.changes[gene].call != Call::NoDiff)
         {
             Some(Call::ExcludedFromTesting)

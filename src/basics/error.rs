@@ -15,11 +15,16 @@ pub enum BasicsError {
     )]
     TooManyCells { group: String, cells: usize, most: usize },
     #[error(
-        "the group {} has counts for {} after filtering, and a fit needs {least}. Lower --min-gene-umis or \
-         --min-gene-share",
-        quoted(group), counted(*genes, "gene")
+        "the group {} has counts for {} after filtering, and a fit needs {least}. {}",
+        quoted(group), counted(*genes, "gene"),
+        remedy.unwrap_or("No setting of the filters gives it that many: use a matrix with more genes, or other cells")
     )]
-    TooFewGenes { group: String, genes: usize, least: usize },
+    TooFewGenes { group: String, genes: usize, least: usize, remedy: Option<&'static str> },
+    #[error(
+        "no gene that --include and --exclude leave has enough counts to be fitted. {}",
+        remedy.unwrap_or("None is seen in two cells of a group, so choose other genes")
+    )]
+    NoneWanted { remedy: Option<&'static str> },
     #[error(
         "the group {} holds a count of {}, and the limit is {}. Give counts of molecules",
         quoted(group), count(*found), count(*most)
@@ -38,8 +43,8 @@ pub enum BasicsError {
     #[error("it holds only spike-ins, and the model needs genes as well")]
     OnlySpikes,
     #[error(
-        "the draws could take {gigabytes:.0} GB of memory, and the limit is {most:.0} GB. Fit fewer groups, genes or \
-         cells, or lower --ess"
+        "the draws could take {gigabytes:.0} GB of memory, and the limit is {most:.0} GB. Fit fewer groups or cells, \
+         raise --min-gene-umis, or lower --ess"
     )]
     TooManyDraws { gigabytes: f64, most: f64 },
     #[error("{0}")]

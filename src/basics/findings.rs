@@ -29,11 +29,18 @@ pub struct Questions {
     pub rules: Rules,
     /// The pairs of groups to compare.
     pub contrasts: Vec<[usize; 2]>,
-    /// The genes that comparisons may call, if not all.
-    pub wanted: Option<Vec<bool>>,
+    /// Whether each fitted gene is tested and reported.
+    pub wanted: Vec<bool>,
     pub highly_variable: Cut,
     pub lowly_variable: Cut,
     pub variable_evidence: Evidence,
+}
+
+impl Questions {
+    /// The positions of the wanted genes among the fitted ones.
+    pub fn genes(&self) -> Vec<usize> {
+        (0..self.wanted.len()).filter(|&gene| self.wanted[gene]).collect()
+    }
 }
 
 /// The results within one group.
@@ -46,6 +53,8 @@ pub struct Within {
 }
 
 pub struct Findings {
+    /// The genes that were tested, as positions among the fitted ones.
+    pub genes: Vec<usize>,
     /// For each group.
     pub within: Vec<Within>,
     /// For each contrast.
@@ -58,6 +67,7 @@ impl Findings {
         let within = |(group, fitted): (&Posterior, &Fitted)| {
             let find = |tail, cut| {
                 VariableGenes::find(fitted, tail, cut, questions.variable_evidence, questions.rules.min_cells)
+                    .map(|genes| genes.among(&questions.wanted, questions.variable_evidence))
                     .ok_or(BasicsError::Invalid("a cut on residual over-dispersion needs the regression model"))
             };
             let batches = Some(group.record.batch_names.len()).filter(|&batches| batches > 1).unwrap_or(0);
@@ -70,9 +80,10 @@ impl Findings {
             })
         };
         let between = |&pair: &[usize; 2]| {
-            (pair, compare(pair.map(|group| &fitted[group]), &questions.rules, questions.wanted.as_deref()))
+            (pair, compare(pair.map(|group| &fitted[group]), &questions.rules, Some(&questions.wanted)))
         };
         Ok(Findings {
+            genes: questions.genes(),
             within: fits.groups.iter().zip(&fitted).map(within).collect::<Result<_, _>>()?,
             comparisons: questions.contrasts.iter().map(between).collect(),
         })

@@ -74,7 +74,7 @@ impl Group {
         }
         let genes = self.cells_detected().iter().filter(|&&cells| cells > 0).count();
         if genes < LEAST_GENES {
-            return Err(BasicsError::TooFewGenes { group, genes, least: LEAST_GENES });
+            return Err(BasicsError::TooFewGenes { group, genes, least: LEAST_GENES, remedy: None });
         }
         if let Some(&found) = self.counts.data().iter().find(|&&count| count > LARGEST_COUNT) {
             return Err(BasicsError::CountTooLarge { group, found, most: LARGEST_COUNT });

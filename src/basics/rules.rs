@@ -82,6 +82,7 @@ pub enum Call {
     /// Over-dispersion falls with the mean, so it is compared only where the mean has been found not to differ.
     ExcludedFromTesting,
     ExcludedFewCells,
+    /// Not asked about. Such a gene has no row in any table.
     ExcludedByUser,
     ExcludedLowEss,
     ExcludedNotConverged,

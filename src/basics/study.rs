@@ -25,13 +25,26 @@ impl Default for Filters {
     }
 }
 
+impl Filters {
+    /// Which filters to lower so that they are `enough`, if any setting is.
+    fn remedy(self, enough: impl Fn(Filters) -> bool) -> Option<&'static str> {
+        let remedies = [
+            (Filters { min_gene_umis: 0, ..self }, "Lower --min-gene-umis"),
+            (Filters { min_gene_share: 0.0, ..self }, "Lower --min-gene-share"),
+            (Filters { min_gene_umis: 0, min_gene_share: 0.0 }, "Lower --min-gene-umis and --min-gene-share"),
+        ];
+        remedies.into_iter().find(|&(lower, _)| enough(lower)).map(|(_, remedy)| remedy)
+    }
+}
+
 /// The roles of a matrix's cells and genes.
 pub struct Design<'a> {
     pub groups: Option<&'a Factor>,
     pub batches: Option<&'a Factor>,
     /// The position of each spike-in among the genes, and its molecules per cell. Empty to fit without spike-ins.
     pub spikes: &'a [(u32, f64)],
-    /// Whether each gene may be fitted.
+    /// Whether each gene is asked about. The others are fitted too, since cell sizes, the offset between groups, the
+    /// trend and the prior on changes are all wrong if learnt from chosen genes, such as the markers of one group.
     pub candidates: &'a [bool],
 }
 
@@ -65,6 +78,10 @@ pub struct Labels {
 pub struct Study {
     pub groups: Vec<Group>,
     pub labels: Labels,
+    /// Whether each fitted gene is a candidate.
+    pub wanted: Vec<bool>,
+    /// The positions in the matrix of the candidates that fail the filters.
+    pub too_rare: Vec<usize>,
 }
 
 impl Study {
@@ -74,10 +91,10 @@ impl Study {
         design.spikes.iter().for_each(|&(gene, _)| is_spike[gene as usize] = true);
         let is_ercc = |gene: usize| is_ercc(&genes.ids[gene]) || is_ercc(&genes.names[gene]);
         left_out.unused_spikes = (0..genes.len()).filter(|&gene| is_ercc(gene) && !is_spike[gene]).count();
-        let mut is_gene: Vec<bool> =
-            (0..genes.len()).map(|g| design.candidates[g] && !is_spike[g] && !is_ercc(g)).collect();
+        let is_gene: Vec<bool> = (0..genes.len()).map(|gene| !is_spike[gene] && !is_ercc(gene)).collect();
+        let candidates = || (0..genes.len()).filter(|&gene| is_gene[gene] && design.candidates[gene]);
 
-        if !is_gene.contains(&true) {
+        if candidates().next().is_none() {
             return Err(BasicsError::OnlySpikes);
         }
         let total = |cell: usize, is_counted: &[bool]| -> f64 {
@@ -92,16 +109,28 @@ impl Study {
         }
         left_out.cells_without_counts = retain_cells(&mut members, |cell| total(cell, &is_gene) > 0.0);
         drop_small_groups(&mut members, &mut left_out)?;
-        for (is_gene, passes) in is_gene.iter_mut().zip(passing_genes(matrix, &members, filters)) {
-            left_out.genes_under_filters += usize::from(*is_gene && !passes);
-            *is_gene &= passes;
+        let passing = |filters| -> Vec<bool> {
+            passing_genes(matrix, &members, filters)
+                .into_iter()
+                .zip(&is_gene)
+                .map(|(passes, &is)| passes && is)
+                .collect()
+        };
+        let is_fitted = passing(filters);
+        for (name, cells) in &members {
+            let genes = genes_seen(matrix, cells, &is_fitted);
+            if genes < LEAST_GENES {
+                let remedy = filters.remedy(|lower| genes_seen(matrix, cells, &passing(lower)) >= LEAST_GENES);
+                return Err(BasicsError::TooFewGenes { group: name.clone(), genes, least: LEAST_GENES, remedy });
+            }
         }
-        let kept: Vec<usize> = (0..genes.len()).filter(|&gene| is_gene[gene]).collect();
-        if kept.len() < LEAST_GENES {
-            let group = members.swap_remove(0).0;
-            return Err(BasicsError::TooFewGenes { group, genes: kept.len(), least: LEAST_GENES });
+        let has_candidate = |is_fitted: &[bool]| candidates().any(|gene| is_fitted[gene]);
+        if !has_candidate(&is_fitted) {
+            return Err(BasicsError::NoneWanted { remedy: filters.remedy(|lower| has_candidate(&passing(lower))) });
         }
-        left_out.cells_without_counts += retain_cells(&mut members, |cell| total(cell, &is_gene) > 0.0);
+        let kept: Vec<usize> = (0..genes.len()).filter(|&gene| is_fitted[gene]).collect();
+        left_out.genes_under_filters = is_gene.iter().filter(|&&is_gene| is_gene).count() - kept.len();
+        left_out.cells_without_counts += retain_cells(&mut members, |cell| total(cell, &is_fitted) > 0.0);
         drop_small_groups(&mut members, &mut left_out)?;
 
         let group = |(name, cells): &(String, Vec<usize>)| {
@@ -127,7 +156,12 @@ impl Study {
             filters,
             left_out,
         };
-        Ok(Study { groups: members.iter().map(group).collect(), labels })
+        Ok(Study {
+            groups: members.iter().map(group).collect(),
+            labels,
+            wanted: kept.iter().map(|&gene| design.candidates[gene]).collect(),
+            too_rare: candidates().filter(|&gene| !is_fitted[gene]).collect(),
+        })
     }
 }
 
@@ -182,6 +216,15 @@ fn passing_genes(matrix: &Matrix, members: &Members, filters: Filters) -> Vec<bo
         is_common.iter_mut().zip(detected).for_each(|(is_common, cells)| *is_common |= f64::from(cells) >= least);
     }
     totals.into_iter().zip(is_common).map(|(total, is_common)| is_common && total >= filters.min_gene_umis).collect()
+}
+
+/// The number of fitted genes that have a count in any of `cells`.
+fn genes_seen(matrix: &Matrix, cells: &[usize], is_fitted: &[bool]) -> usize {
+    let mut is_seen = vec![false; matrix.cols()];
+    for (gene, count) in cells.iter().flat_map(|&cell| entries(matrix, cell)) {
+        is_seen[gene] |= is_fitted[gene] && count > 0;
+    }
+    is_seen.into_iter().filter(|&is_seen| is_seen).count()
 }
 
 fn submatrix(matrix: &Matrix, cells: &[usize], genes: &[usize]) -> Matrix {

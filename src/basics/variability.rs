@@ -93,6 +93,8 @@ pub struct VariableGenes {
     pub probabilities: Vec<Option<f64>>,
     /// The genes called, the most probable first and then the most extreme.
     pub called: Vec<usize>,
+    /// In the same order, all that any threshold could call.
+    ranked: Vec<usize>,
 }
 
 impl VariableGenes {
@@ -140,14 +142,24 @@ impl VariableGenes {
             })
         };
         let probabilities: Vec<Option<f64>> = genes.into_par_iter().map(probability).collect();
-        let calibration = evidence.calibrate(probabilities.iter().flatten().copied().collect());
-        let mut called: Vec<(f64, f64, usize)> = (probabilities.iter().enumerate())
-            .filter_map(|(gene, probability)| {
-                Some((gene, probability.filter(|&p| p > calibration.chosen.probability)?))
-            })
+        let mut ranked: Vec<(f64, f64, usize)> = (probabilities.iter().enumerate())
+            .filter_map(|(gene, probability)| Some((gene, probability.filter(|&p| p > 0.5)?)))
             .map(|(gene, probability)| (probability, sign * median(&mut values(gene)), gene))
             .collect();
-        called.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.total_cmp(&a.1)));
-        Some(VariableGenes { cut, calibration, probabilities, called: called.iter().map(|gene| gene.2).collect() })
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.total_cmp(&a.1)));
+        Some(Self::call(cut, probabilities, ranked.iter().map(|gene| gene.2).collect(), evidence))
+    }
+
+    /// Calls among the `wanted` genes alone. The cut stays that of all genes.
+    pub fn among(self, wanted: &[bool], evidence: Evidence) -> Self {
+        let probabilities = self.probabilities.iter().zip(wanted).map(|(p, &wanted)| p.filter(|_| wanted));
+        Self::call(self.cut, probabilities.collect(), self.ranked, evidence)
+    }
+
+    fn call(cut: f64, probabilities: Vec<Option<f64>>, ranked: Vec<usize>, evidence: Evidence) -> Self {
+        let calibration = evidence.calibrate(probabilities.iter().flatten().copied().collect());
+        let mut genes = VariableGenes { cut, calibration, probabilities, called: Vec::new(), ranked };
+        genes.called = genes.ranked.iter().copied().filter(|&gene| genes.is_called(gene)).collect();
+        genes
     }
 }

@@ -1,6 +1,7 @@
 //! `ddg basics`.
 
 mod calibration;
+mod choosing;
 mod command;
 mod fdr;
 mod plates;

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::Result;
+use clap::Args as _;
 use scddg::Error;
 use scddg::basics::{BasicsError, Design, Findings, Fits, Questions, Study, fit_groups};
 use scddg::counts::{Genes, Source, Strata, Survey};
@@ -16,6 +17,7 @@ use scddg::output::basics::{Results, is_saved_draws, read_draws, write_denoised,
 use scddg::output::selection::Origin;
 use scddg::output::{RunFolder, Staging};
 use scddg::select::check_counts;
+use scddg::wording::{counted, listed};
 use serde_json::json;
 
 use self::fitting::FitOptions;
@@ -33,6 +35,7 @@ const DRAWS_FILE: &str = "draws.bin";
 #[command(after_help = EXAMPLES)]
 #[command(mut_arg("group_by", |arg| arg.help("Fit each value of this metadata column apart, and compare them")))]
 #[command(mut_arg("batch_by", |arg| arg.help("Give each value of this metadata column its own technical noise")))]
+#[command(mut_arg("include", |arg| arg.help("Test and report only these genes, given as for --exclude. With either, all genes are still fitted, to normalise by")))]
 pub struct Args {
     #[arg(value_name = "INPUT", help = format!("{INPUTS}; --group-by input then compares them"), required_unless_present = "from_draws")]
     inputs: Vec<PathBuf>,
@@ -42,7 +45,7 @@ pub struct Args {
     output: PathBuf,
 
     /// Make new calls from the draws.bin of an earlier run, in place of INPUT
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["inputs", "FitOptions", "DesignOptions", "DataOptions"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["inputs", "FitOptions", "DesignOptions"], conflicts_with_all = reading_options())]
     from_draws: Option<PathBuf>,
 
     #[command(flatten)]
@@ -64,6 +67,12 @@ Examples:
   ddg basics plates.h5ad --group-by medium --spikes spikes.tsv --save-draws -o results
   ddg basics --from-draws results/draws.bin --min-fold 2 --contrast serum 2i -o stricter
   ddg basics data.h5ad --where cell_type=B -o b_cells";
+
+/// The options that only counts can answer to.
+fn reading_options() -> Vec<clap::Id> {
+    let options = DataOptions::augment_args(clap::Command::new("data"));
+    options.get_arguments().map(|arg| arg.get_id().clone()).filter(|id| id != "include" && id != "exclude").collect()
+}
 
 /// A run up to the point where its draws are at hand.
 struct Run {
@@ -115,10 +124,24 @@ impl Args {
         let fits = read_draws(path)?;
         self.questions.check(&fits.model);
         let names: Vec<&str> = fits.groups.iter().map(|group| group.record.name.as_str()).collect();
-        let questions = self.questions.resolve(&names, &genes(&fits.labels), &fits.model, context)?;
         let mut provenance = Provenance::default();
-        provenance.parameters.insert("from_draws".to_owned(), json!(path.display().to_string()));
-        provenance.files.extend([path.to_owned()].into_iter().chain(self.questions.test_genes.clone()));
+        let wanted = self.data.choice().candidates(&genes(&fits.labels), &mut provenance.notes);
+        let wanted = wanted.map_err(|error| match error {
+            Error::Mismatch(problem) => Error::file(path, format_args!("among the genes that were fitted, {problem}")),
+            other => other,
+        })?;
+        provenance.notes.iter().for_each(|note| context.console.say(note));
+        provenance.dropped.genes_excluded = unwanted(&wanted);
+        let questions = self.questions.resolve(&names, wanted, &fits.model)?;
+        let DataOptions { include, exclude, .. } = &self.data;
+        let parameters = [
+            ("from_draws", json!(path.display().to_string())),
+            ("include", json!(include)),
+            ("exclude", json!(exclude)),
+        ];
+        provenance.parameters.extend(parameters.map(|(name, value)| (name.to_owned(), value)));
+        let lists = include.iter().chain(exclude).map(PathBuf::from).filter(|list| list.is_file());
+        provenance.files.extend(lists.chain([path.to_owned()]));
         let mut folder = RunFolder::open(&self.output, "basics", &provenance.files)?;
         // The denoised tables there come from the same fit, and cannot be made again from its draws.
         folder.keep(|name| is_in_place && (name == DRAWS_FILE || name.extension() == Some("gz".as_ref())));
@@ -134,9 +157,9 @@ impl Args {
         let (study, provenance) = context.console.watching(&self.data.meter, || self.read_study())?;
         provenance.tell(&context.console);
         let names: Vec<&str> = study.groups.iter().map(|group| group.name.as_str()).collect();
-        let questions = self.questions.resolve(&names, &genes(&study.labels), &self.fit.model(), context)?;
+        let questions = self.questions.resolve(&names, study.wanted.clone(), &self.fit.model())?;
         let folder = RunFolder::open(&self.output, "basics", &provenance.files)?;
-        let fits = self.fit_study(study, &folder, context)?;
+        let fits = self.fit_study(study, &questions, &folder, context)?;
         Ok(Run { fits, questions, origin: provenance.origin(), provenance, folder })
     }
 
@@ -157,22 +180,33 @@ impl Args {
         let design = Design { groups, batches, spikes: &spikes, candidates: &dataset.candidates };
         let study = Study::new(&counts, &design, self.fit.filters()).map_err(|error| self.refusal(&error))?;
         let mut provenance = Provenance::of(&dataset, &self.data, &self.design);
+        // The genes under the filters are counted apart.
+        provenance.dropped.genes_excluded = unwanted(&study.wanted);
+        if !self.data.include.is_empty() && !study.too_rare.is_empty() {
+            let names = listed(study.too_rare.iter().map(|&gene| &counts.genes().names[gene]), 8);
+            let genes = counted(study.too_rare.len(), "gene");
+            provenance.notes.push(format!("The filters leave out {genes} of --include: {names}."));
+        }
         provenance.parameters.extend(self.fit.spike_parameters());
-        provenance
-            .files
-            .extend([&self.fit.spikes, &self.fit.ercc, &self.questions.test_genes].into_iter().flatten().cloned());
+        provenance.files.extend([&self.fit.spikes, &self.fit.ercc].into_iter().flatten().cloned());
         Ok((study, provenance))
     }
 
     /// Also writes what needs the counts or belongs to this very fit.
-    fn fit_study(&self, study: Study, staging: &Staging, context: &Context) -> scddg::Result<Fits> {
+    fn fit_study(
+        &self,
+        study: Study,
+        questions: &Questions,
+        staging: &Staging,
+        context: &Context,
+    ) -> scddg::Result<Fits> {
         let (model, sampling) = (self.fit.model(), self.fit.sampling(context.seed));
         let progress = SamplingProgress::new(&context.console, &study.groups, &sampling);
         let groups = fit_groups(&study.groups, &model, &sampling, &|group, state| progress.update(group, state));
         drop(progress);
         let fits =
             Fits { model, sampling, labels: study.labels, groups: groups.map_err(|error| self.refusal(&error))? };
-        write_denoised(staging, &fits, &study.groups, &self.fit.denoise)?;
+        write_denoised(staging, &fits, &study.groups, &questions.genes(), &self.fit.denoise)?;
         if self.fit.save_draws {
             staging.write(DRAWS_FILE, |out| write_draws(out, &fits))?;
         }
@@ -182,6 +216,10 @@ impl Args {
     fn refusal(&self, error: &BasicsError) -> Error {
         name_input(Error::Unsuitable(error.to_string()), &self.inputs)
     }
+}
+
+fn unwanted(wanted: &[bool]) -> usize {
+    wanted.iter().filter(|&&wanted| !wanted).count()
 }
 
 fn genes(labels: &scddg::basics::Labels) -> Genes {

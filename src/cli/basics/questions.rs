@@ -1,16 +1,12 @@
 //! The options that turn draws into calls.
 
-use std::path::PathBuf;
-
 use scddg::basics::{Cut, Evidence, Model, OffsetRule, Questions, Rules};
-use scddg::counts::Genes;
-use scddg::input::GeneList;
 use scddg::wording::{listed, quoted};
 use scddg::{Error, Result};
 
 use super::fitting::between;
 use crate::cli::options::probability;
-use crate::cli::{Context, usage_error};
+use crate::cli::usage_error;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum RuleSet {
@@ -62,10 +58,6 @@ pub struct QuestionOptions {
     #[arg(long, value_name = "N", default_value_t = Rules::PACKAGE.min_cells, help_heading = "Calls")]
     min_cells: usize,
 
-    /// Fit all genes, but compare only those that this file lists
-    #[arg(long, value_name = "FILE", help_heading = "Calls")]
-    pub test_genes: Option<PathBuf>,
-
     /// What --hvg and --lvg cut [default: quantile, or share with --model 2016]
     #[arg(long, value_enum, value_name = "SCALE", help_heading = "Variable genes")]
     variable_by: Option<Scale>,
@@ -108,15 +100,8 @@ impl QuestionOptions {
         }
     }
 
-    /// Finds the groups and genes that the options name among those of a fit.
-    pub fn resolve(&self, groups: &[&str], genes: &Genes, model: &Model, context: &Context) -> Result<Questions> {
-        let mut wanted = None;
-        if let Some(path) = &self.test_genes {
-            let list = GeneList::read(path, genes)?;
-            list.note().into_iter().for_each(|note| context.console.say(note));
-            let marks = wanted.insert(vec![false; genes.len()]);
-            list.genes.iter().for_each(|&gene| marks[gene as usize] = true);
-        }
+    /// Finds the groups that the options name among those of a fit.
+    pub fn resolve(&self, groups: &[&str], wanted: Vec<bool>, model: &Model) -> Result<Questions> {
         let (rules, (scale, cuts)) = (self.rule_set(model), self.cuts(model));
         let [highly_variable, lowly_variable] = cuts.map(match scale {
             Scale::Quantile => Cut::EpsilonQuantile,

@@ -17,12 +17,18 @@ pub enum Denoised {
     Rates,
 }
 
-/// Writes the `wanted` tables of each group.
-pub fn write_denoised(staging: &Staging, fits: &Fits, groups: &[Group], wanted: &[Denoised]) -> Result<()> {
+/// Writes the `wanted` tables of each group, with a column for each of `genes`.
+pub fn write_denoised(
+    staging: &Staging,
+    fits: &Fits,
+    groups: &[Group],
+    genes: &[usize],
+    wanted: &[Denoised],
+) -> Result<()> {
     for (index, folder) in super::group_folders(fits).iter().enumerate() {
         for (kind, name) in [(Denoised::Counts, "denoised_counts.tsv.gz"), (Denoised::Rates, "denoised_rates.tsv.gz")] {
             if wanted.contains(&kind) {
-                staging.write(folder.join(name), |out| write_table(out, fits, index, &groups[index], kind))?;
+                staging.write(folder.join(name), |out| write_table(out, fits, index, &groups[index], genes, kind))?;
             }
         }
     }
@@ -30,11 +36,18 @@ pub fn write_denoised(staging: &Staging, fits: &Fits, groups: &[Group], wanted: 
 }
 
 /// Each run of rows is a gzip member of its own, so that runs are made side by side and memory stays small.
-fn write_table(out: &mut dyn Write, fits: &Fits, index: usize, group: &Group, kind: Denoised) -> io::Result<()> {
+fn write_table(
+    out: &mut dyn Write,
+    fits: &Fits,
+    index: usize,
+    group: &Group,
+    genes: &[usize],
+    kind: Denoised,
+) -> io::Result<()> {
     const CELLS_PER_MEMBER: usize = 8;
     let denoiser = Denoiser::new(&fits.groups[index].draws);
     out.write_all(&member(|table| {
-        table.write_record(once("barcode").chain(fits.labels.gene_ids.iter().map(String::as_str)))
+        table.write_record(once("barcode").chain(genes.iter().map(|&gene| fits.labels.gene_ids[gene].as_str())))
     })?)?;
     let cells: Vec<_> = group.counts.outer_iterator().enumerate().collect();
     for wave in cells.chunks(32 * CELLS_PER_MEMBER) {
@@ -46,7 +59,9 @@ fn write_table(out: &mut dyn Write, fits: &Fits, index: usize, group: &Group, ki
                         Denoised::Rates => denoiser.rates(cell, counts),
                     };
                     table.write_field(&fits.labels.barcodes[index][cell])?;
-                    values.iter().try_for_each(|&value| table.write_field(zmij::Buffer::new().format(value as f32)))?;
+                    for &gene in genes {
+                        table.write_field(zmij::Buffer::new().format(values[gene] as f32))?;
+                    }
                     table.write_record(None::<&str>)?;
                 }
                 Ok(())

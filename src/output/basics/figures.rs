@@ -2,6 +2,7 @@
 
 use super::test_names;
 use crate::basics::{Call, Comparison, Fits, Parameter, Posterior, Test, Within};
+use crate::output::report::format::number;
 use crate::output::report::{Axis, Figure, Line, Plot, Points, Rule, color};
 use crate::stats::sample::range;
 
@@ -28,7 +29,7 @@ pub fn trend(fits: &Fits, group: &Posterior, within: &Within) -> Figure {
     Figure::new(
         &format!("trend-{name}"),
         format!("Mean and over-dispersion in {name}"),
-        "Posterior medians of each gene.",
+        "Posterior medians of each fitted gene.",
         &plot,
     )
 }
@@ -63,12 +64,26 @@ pub fn fold_changes(fits: &Fits, pair: [usize; 2], comparison: &Comparison, test
         .with_all(withheld.map(|points| points.color(color::INK).legend("Withheld as likely chance")))
         .with_all([test.min_log2fc, -test.min_log2fc].map(Rule::at_y))
         .with_all([0, 1].map(called));
-    let caption = "The genes that were tested. Dashed lines mark the least change of interest.";
+    let highest = genes_with(Call::NoDiff).map(|gene| test.changes[gene].probability).reduce(f64::max);
+    let shown = "The genes that were tested. Dashed lines mark the least change of interest.";
+    let caption = match highest {
+        _ if has_calibration(test) => shown.to_owned(),
+        Some(highest) => format!(
+            "{shown} No gene is probable enough to call (the highest probability is {}), so there is no calibration to plot.",
+            number(highest)
+        ),
+        None => "No gene could be tested. comparison.tsv gives the reason for each.".to_owned(),
+    };
     Figure::new(&format!("{prefix}-{}", names.join("-")), format!("Change in {subject}"), caption, &plot)
 }
 
-/// The expected error rates of one test at every threshold.
-pub fn calibration(names: [&str; 2], test: &Test) -> Figure {
+/// With no gene above the threshold there is no EFDR.
+fn has_calibration(test: &Test) -> bool {
+    test.calibration.chosen.efdr.is_some()
+}
+
+/// The expected error rates of one test at every threshold, if any gene lies above the chosen one.
+pub fn calibration(names: [&str; 2], test: &Test) -> Option<Figure> {
     let calibration = &test.calibration;
     let curve = || calibration.curve.iter().step_by(9);
     let efdr = Line::new(curve().filter_map(|point| Some((point.probability, point.efdr?))));
@@ -83,7 +98,8 @@ pub fn calibration(names: [&str; 2], test: &Test) -> Figure {
     .with(Rule::at_x(calibration.chosen.probability));
     let (prefix, subject) = test_names(test.parameter);
     let caption = "Dashed lines mark the target EFDR and the threshold that was chosen.";
-    Figure::new(&format!("efdr-{prefix}-{}", names.join("-")), format!("Calibration for {subject}"), caption, &plot)
+    let name = format!("efdr-{prefix}-{}", names.join("-"));
+    has_calibration(test).then(|| Figure::new(&name, format!("Calibration for {subject}"), caption, &plot))
 }
 
 /// The trace of the slowest-mixing parameter of this kind.

@@ -35,6 +35,17 @@ impl Results<'_> {
         (!parts.is_empty()).then(|| parts.join("; "))
     }
 
+    /// Which genes the results are about, if not all that were fitted.
+    pub(super) fn narrowed(&self) -> Option<String> {
+        let tested = self.findings.genes.len();
+        (tested < self.fits.labels.gene_ids.len()).then(|| {
+            format!(
+                "The results are for the {} chosen by --include or --exclude. All fitted genes serve to normalise.",
+                counted(tested, "gene")
+            )
+        })
+    }
+
     /// What was fitted, then a sentence on each group and on each comparison.
     pub fn sentences(&self) -> Vec<String> {
         let genes = counted(self.fits.labels.gene_ids.len(), "gene");
@@ -63,7 +74,7 @@ impl Results<'_> {
             format!("Genes higher in {first} and in {second}: {}.{withheld}", tests.collect::<Vec<_>>().join("; "))
         });
         let left_out = self.filtered().map(|what| format!("Left out {what}."));
-        left_out.into_iter().chain([fitted]).chain(groups).chain(comparisons).collect()
+        left_out.into_iter().chain([fitted]).chain(self.narrowed()).chain(groups).chain(comparisons).collect()
     }
 
     /// What the user must know before trusting the results.

@@ -27,6 +27,7 @@ impl Results<'_> {
             report.headline(count(self.findings.comparisons.len()), "pairs compared");
         }
         self.warnings().into_iter().for_each(|warning| report.warning(warning));
+        self.narrowed().into_iter().for_each(|text| report.text(text));
         if self.findings.comparisons.len().max(self.fits.groups.len()) > MOST_PLOTTED {
             report.text(format!(
                 "Only the first {MOST_PLOTTED} groups and comparisons are plotted. The tables hold all."
@@ -62,7 +63,7 @@ impl Results<'_> {
             }
             for test in &comparison.tests {
                 report.figure(figures::fold_changes(self.fits, *pair, comparison, test));
-                report.figure(figures::calibration([first, second], test));
+                figures::calibration([first, second], test).into_iter().for_each(|figure| report.figure(figure));
             }
         }
     }

@@ -23,6 +23,7 @@ impl Results<'_> {
             "parameters": self.parameters(),
             "n_cells": self.cells(),
             "n_genes": labels.gene_ids.len(),
+            "n_genes_tested": self.findings.genes.len(),
             "n_spikes": labels.spikes,
             "converged": fits.groups.iter().all(|group| group.reached_target()),
             "groups": (0..fits.groups.len()).map(|group| self.group_summary(group)).collect::<Value>(),
@@ -101,7 +102,9 @@ impl Results<'_> {
         let mut summary = json!({ "group_1": names[0], "group_2": names[1], "offset": comparison.offset, "content_ratio": comparison.content });
         for test in &comparison.tests {
             let mut calls: BTreeMap<String, usize> = BTreeMap::new();
-            test.changes.iter().for_each(|change| *calls.entry(change.call.label(names)).or_default() += 1);
+            for &gene in &self.findings.genes {
+                *calls.entry(test.changes[gene].call.label(names)).or_default() += 1;
+            }
             summary[test_names(test.parameter).0] = json!({ "min_log2fc": test.min_log2fc, "n_called": test.called(), "threshold": test.calibration.chosen, "calls": calls });
         }
         summary

@@ -41,7 +41,12 @@ impl Results<'_> {
     }
 
     fn genes(&self) -> usize {
-        self.fits.labels.gene_ids.len()
+        self.findings.genes.len()
+    }
+
+    /// The gene of a row, in a table that runs through the tested genes again and again.
+    fn gene(&self, row: usize) -> usize {
+        self.findings.genes[row % self.genes()]
     }
 
     /// Those of `parameters` that the model has.
@@ -49,12 +54,12 @@ impl Results<'_> {
         parameters.into_iter().filter(|&parameter| self.fits.groups[0].draws.has(parameter))
     }
 
-    /// Adds the genes' labels to a table that runs through all genes again and again.
+    /// Adds the genes' labels to such a table.
     fn with_genes<'a>(&'a self, table: Table<'a>) -> Table<'a> {
         let labels = &self.fits.labels;
         table
-            .column("gene_id", move |row| &labels.gene_ids[row % self.genes()])
-            .column("gene_name", move |row| &labels.gene_names[row % self.genes()])
+            .column("gene_id", move |row| &labels.gene_ids[self.gene(row)])
+            .column("gene_name", move |row| &labels.gene_names[self.gene(row)])
     }
 
     /// A row for each group and gene.
@@ -67,14 +72,14 @@ impl Results<'_> {
         let (groups, genes) = (&self.fits.groups, self.genes());
         let table = self.fitted(Parameter::OF_GENES).fold(self.by_group_and_gene(), |table, parameter| {
             with_summary(table, &format!("{}_", parameter.name()), move |row| {
-                let (group, gene) = (&groups[row / genes], row % genes);
+                let (group, gene) = (&groups[row / genes], self.gene(row));
                 group.is_reported(parameter, gene).then(|| group.summaries[parameter][gene])
             })
         });
-        let converged: Vec<bool> = groups.iter().flat_map(Posterior::wholly_converged).collect();
+        let converged: Vec<Vec<bool>> = groups.iter().map(Posterior::wholly_converged).collect();
         table
-            .column("cells_detected", move |row| groups[row / genes].record.cells_detected[row % genes])
-            .column("converged", move |row| converged[row])
+            .column("cells_detected", move |row| groups[row / genes].record.cells_detected[self.gene(row)])
+            .column("converged", move |row| converged[row / genes][self.gene(row)])
     }
 
     fn comparison(&self) -> Table<'_> {
@@ -84,11 +89,11 @@ impl Results<'_> {
         let table = table.column("group_1", move |row| names(row)[0]).column("group_2", move |row| names(row)[1]);
         self.fitted(Parameter::OF_GENES).enumerate().fold(self.with_genes(table), |table, (test, parameter)| {
             let prefix = test_names(parameter).0;
-            let change = move |row: usize| comparisons[row / genes].1.tests[test].changes[row % genes];
+            let change = move |row: usize| comparisons[row / genes].1.tests[test].changes[self.gene(row)];
             let reported = move |row: usize| {
                 let pair = comparisons[row / genes].0;
                 pair.iter()
-                    .all(|&group| self.fits.groups[group].is_reported(parameter, row % genes))
+                    .all(|&group| self.fits.groups[group].is_reported(parameter, self.gene(row)))
                     .then(|| change(row))
             };
             table
@@ -138,12 +143,12 @@ impl Results<'_> {
 
     fn write_variability(&self, staging: &Staging) -> Result<()> {
         let (within, genes) = (&self.findings.within, self.genes());
-        let mut table = with_shares(self.by_group_and_gene(), move |row| within[row / genes].shares[row % genes]);
+        let mut table = with_shares(self.by_group_and_gene(), move |row| within[row / genes].shares[self.gene(row)]);
         let tails: [fn(&Within) -> &VariableGenes; 2] = [|group| &group.highly_variable, |group| &group.lowly_variable];
         for (name, tail) in ["hvg", "lvg"].into_iter().zip(tails) {
             table = table
-                .column(format!("{name}_prob"), move |row| tail(&within[row / genes]).probabilities[row % genes])
-                .column(format!("{name}_call"), move |row| tail(&within[row / genes]).is_called(row % genes));
+                .column(format!("{name}_prob"), move |row| tail(&within[row / genes]).probabilities[self.gene(row)])
+                .column(format!("{name}_call"), move |row| tail(&within[row / genes]).is_called(self.gene(row)));
         }
         staging.write_table("variability.tsv", &table)
     }
@@ -158,7 +163,7 @@ impl Results<'_> {
         let table = Table::new(batches.len() * genes)
             .column("group", |row| batches[row / genes].0)
             .column("batch", |row| batches[row / genes].1.0);
-        let table = with_shares(self.with_genes(table), |row| batches[row / genes].1.1[row % genes]);
+        let table = with_shares(self.with_genes(table), |row| batches[row / genes].1.1[self.gene(row)]);
         staging.write_table("variance_by_batch.tsv", &table)
     }
 }

@@ -46,6 +46,16 @@ fn shuffled_labels_give_next_to_no_calls() {
 }
 
 #[test]
+fn a_test_without_calls_says_why_in_place_of_its_calibration() {
+    let sandbox = Plates::draw(60, 100, 4).write();
+    sandbox.ok(&format!("basics {INPUT} {QUICK} --min-fold-disp 1000 -o out"));
+    let plots = fs::read_dir(sandbox.path("out/plots")).unwrap().map(|plot| plot.unwrap().file_name());
+    let calibrations: Vec<_> = plots.filter(|name| name.to_string_lossy().starts_with("efdr")).collect();
+    assert!(matches!(&calibrations[..], [only] if only.to_string_lossy().starts_with("efdr-mean")), "{calibrations:?}");
+    assert_eq!(sandbox.read("out/report.html").matches("No gene is probable enough").count(), 2);
+}
+
+#[test]
 fn a_rare_gene_that_one_group_lacks_is_called_among_unchanged_ones() {
     let mut plates =
         Plates::of(Experiment { genes: 300, cells: [60, 60], molecules: 40.0, changes: Changes::None }, 13);
@@ -104,6 +114,7 @@ fn nothing_is_called_from_chains_that_have_not_converged() {
             .flat_map(|test| comparison.text(test))
             .all(|call| call == "ExcludedNotConverged")
     );
+    assert!(sandbox.read("out/report.html").contains("No gene could be tested"));
     assert_eq!(sandbox.read("out/A/highly_variable.txt"), "");
     assert_eq!(sandbox.json("out/summary.json")["converged"], false);
 }
@@ -148,11 +159,13 @@ fn filters_and_exclusions_are_reported() {
     plates.counts.values[11][40..].fill(0);
     plates.groups[12..16].copy_from_slice(&["NA", "tiny", "tiny", "tiny"]);
     let sandbox = plates.write();
-    sandbox.write("wanted.txt", "g1\ng2\ng3\n");
-    let options = "--spikes spikes.tsv --min-cells 4 --test-genes wanted.txt --exclude g39";
+    sandbox.write("wanted.txt", "g0\ng1\ng2\ng3\ng39\n");
+    let options = "--spikes spikes.tsv --min-cells 4 --include wanted.txt --exclude g39";
     let (_, messages) = sandbox.ok(&format!("basics {INPUT} {QUICK} {options} -o out"));
     for part in [
         "1 gene with under 10 UMIs",
+        "1 gene of --include: g0",
+        "36 genes by --exclude or --include",
         "1 cell without a group",
         "1 cell without counts",
         "1 cell without spike-in",
@@ -164,10 +177,9 @@ fn filters_and_exclusions_are_reported() {
     let calls = |gene: &str| {
         ["mean_call", "disp_call", "resid_call"].map(|test| comparison.only("gene_id", gene).text(test).concat())
     };
-    assert_eq!(comparison.rows.len(), 38);
+    assert_eq!(comparison.text("gene_id"), ["g1", "g2", "g3"]);
     assert_eq!(calls("g1"), ["A+", "ExcludedFromTesting", "ExcludedFromTesting"]);
     assert_eq!(calls("g2"), ["ExcludedFewCells", "ExcludedFromTesting", "ExcludedFewCells"]);
-    assert_eq!(calls("g4"), ["ExcludedByUser"; 3]);
     assert_eq!(table(&sandbox, "out/gene_parameters.tsv").only("group", "B").text("epsilon_median")[0], "NA");
     assert_eq!(table(&sandbox, "out/cell_parameters.tsv").rows.len(), 58);
 }
@@ -245,6 +257,7 @@ fn what_cannot_be_fitted_is_refused_before_sampling() {
         ("plates --from-draws x", "cannot be used"),
         ("--from-draws x --model 2016", "cannot be used"),
         ("--from-draws x --group-by g", "cannot be used"),
+        ("--from-draws x --min-umis 5", "cannot be used"),
         ("", "INPUT"),
     ] {
         let output = sandbox.run(&format!("basics {usage} -o out"));
