@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use clap::builder::RangedU64ValueParser;
 use scddg::basics::{Filters, LEAST_SWEEPS, Model, Sampling};
 use scddg::counts::Genes;
 use scddg::input::read_spikes;
@@ -10,6 +9,7 @@ use scddg::output::basics::Denoised;
 use serde_json::{Value, json};
 
 use super::ercc;
+use crate::cli::options::whole;
 use crate::cli::usage_error;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -94,10 +94,6 @@ pub fn between(least: f64, most: f64) -> impl Fn(&str) -> Result<f64, String> + 
         let value = text.trim().parse().ok().filter(|value| (least..=most).contains(value));
         value.ok_or_else(|| format!("give a number from {least} to {most}"))
     }
-}
-
-fn whole(least: usize, most: usize) -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(least as u64..=most as u64)
 }
 
 impl FitOptions {

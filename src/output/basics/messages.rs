@@ -19,9 +19,8 @@ impl Results<'_> {
     pub(super) fn filtered(&self) -> Option<String> {
         let (left_out, filters) = (&self.fits.labels.left_out, self.fits.labels.filters);
         let rare = format!(
-            "with under {} or seen in under {} (or two) of every group's cells",
-            counted(filters.min_gene_umis, "UMI"),
-            short_percent(filters.min_gene_share)
+            "too rare to fit (--min-gene-umis {}, --min-gene-share {}, and two cells of a group)",
+            filters.min_gene_umis, filters.min_gene_share
         );
         let parts = [
             (left_out.genes_under_filters, "gene", rare.as_str()),

@@ -163,7 +163,7 @@ fn filters_and_exclusions_are_reported() {
     let options = "--spikes spikes.tsv --min-cells 4 --include wanted.txt --exclude g39";
     let (_, messages) = sandbox.ok(&format!("basics {INPUT} {QUICK} {options} -o out"));
     for part in [
-        "1 gene with under 10 UMIs",
+        "1 gene too rare to fit (--min-gene-umis 10",
         "1 gene of --include: g0",
         "36 genes by --exclude or --include",
         "1 cell without a group",
