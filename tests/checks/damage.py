@@ -1,5 +1,6 @@
 """Truncates inputs and changes their bytes. Under a 2 GB cap and a time limit, each must end in a result or an error.
 
+The chunks of unzipped zarr folders, which no checksum guards, also get single bits flipped.
 Where the format has a checksum, a result must be that of the whole file.
 usage: damage.py DDG [TRIALS] [SEED]
 """
@@ -54,16 +55,33 @@ def damaged(whole):
     return bytes(changed)
 
 
+def trials(inputs):
+    """Each is an input, one of its files, and what to put in that file."""
+    for trial in range(TRIALS):
+        path = list(inputs)[trial % len(inputs)]
+        file = rng.choice(sorted(part for part in [path, *path.rglob("*")] if part.is_file()))
+        yield path, file, damaged(file.read_bytes())
+    # Most files of a zarr folder are metadata, so chance alone seldom reaches the chunks that are decoded.
+    for path in [path for path in inputs if path.suffix == ".zarr"]:
+        arrays = ["obs/_index", "var/_index", "X/data"]
+        chunks = [file for array in arrays for file in sorted((path / array).rglob("0")) if file.is_file()]
+        assert len(chunks) == len(arrays), chunks
+        for trial in range(TRIALS // 4):
+            file = chunks[trial % len(chunks)]
+            changed = bytearray(file.read_bytes())
+            # The sizes stand in the first bytes.
+            changed[rng.randrange(rng.choice([16, len(changed)]))] ^= 1 << rng.randrange(8)
+            yield path, file, bytes(changed)
+
+
 with tempfile.TemporaryDirectory() as scratch:
     inputs = make_inputs(Path(scratch))
     expected = {path: select(path).stdout for path in inputs}
     assert all(expected.values())
     outcomes = collections.Counter()
-    for trial in range(TRIALS):
-        path = list(inputs)[trial % len(inputs)]
-        file = rng.choice(sorted(part for part in [path, *path.rglob("*")] if part.is_file()))
+    for trial, (path, file, changed) in enumerate(trials(inputs)):
         whole = file.read_bytes()
-        file.write_bytes(damaged(whole))
+        file.write_bytes(changed)
         run = select(path)
         said = run.stderr.decode(errors="replace")
         if run.returncode == 1 and said.startswith("error: ") and path.name in said:
@@ -77,5 +95,5 @@ with tempfile.TemporaryDirectory() as scratch:
             print(f"trial {trial}, {file.relative_to(scratch)}: exit {run.returncode}: {said[:300]}")
         file.write_bytes(whole)
 print(dict(outcomes))
-print(f"{TRIALS - outcomes['failed']} passed, {outcomes['failed']} failed")
+print(f"{outcomes.total() - outcomes['failed']} passed, {outcomes['failed']} failed")
 sys.exit(outcomes["failed"] > 0)

@@ -89,6 +89,28 @@ fn a_lost_zarr_chunk_is_not_read_as_zeros() {
 }
 
 #[test]
+fn a_damaged_length_in_a_zarr_chunk_is_an_error() {
+    let sandbox = Sandbox::new();
+    unzip(&sandbox, "v3.zarr.zip");
+    let chunk = "store/obs/_index/c/0";
+    let texts = zstd::decode_all(&fs::read(sandbox.path(chunk)).unwrap()[..]).unwrap();
+    // The number of texts, and the length of the first.
+    for at in 0..8 {
+        let mut changed = texts.clone();
+        changed[at] ^= 0x40;
+        sandbox.write(chunk, zstd::encode_all(&changed[..], 1).unwrap());
+        sandbox.refuses("select store", &["obs/_index", "damaged", "do not add up"]);
+    }
+    // A zstd frame of one byte whose header promises 2^62.
+    let frame = [&[0x28, 0xb5, 0x2f, 0xfd, 0xc0, 0][..], &(1u64 << 62).to_le_bytes(), &[9, 0, 0, 7]].concat();
+    sandbox.write(chunk, &frame);
+    sandbox.refuses("select store", &["obs/_index", "damaged"]);
+    sandbox.write(chunk, zstd::encode_all(&texts[..], 1).unwrap());
+    sandbox.write("store/X/data/c/0", &frame);
+    sandbox.refuses("select store", &["X/data", "damaged"]);
+}
+
+#[test]
 fn damage_ends_in_a_result_or_an_error() {
     let (sandbox, mut rng) = (Sandbox::new(), rand_chacha::ChaCha8Rng::seed_from_u64(5));
     for name in FILES {
@@ -207,7 +229,8 @@ fn an_option_that_applies_to_no_input_is_refused() {
     let (sandbox, mut counts) = (Sandbox::new(), Counts::random(30, 50, 7));
     counts.names = counts.ids.clone();
     sandbox.write_10x("in", &counts);
-    let table = wide("gene,", &counts.barcodes, &counts.ids, |gene, cell| counts.values[cell][gene].to_string());
+    let other = Counts::random(30, 50, 8);
+    let table = wide("gene,", &counts.barcodes, &counts.ids, |gene, cell| other.values[cell][gene].to_string());
     sandbox.write("wide.csv", table.replace('\n', ",900\n").replacen(",900\n", ",Length\n", 1));
     sandbox.write("long.csv", "gene,cell,count\nA,c1,2\nB,c2,3\n");
     sandbox.ok("tally in -o sums");

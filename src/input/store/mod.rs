@@ -1,7 +1,6 @@
 //! Containers that are trees of arrays. HDF5 and zarr are the stores; 10x, AnnData and loom are layouts within them.
 
 mod anndata;
-mod blosc;
 mod dense;
 mod frame;
 mod hdf5;
@@ -15,6 +14,7 @@ mod numbers;
 mod sparse;
 mod tenx;
 mod zarr;
+mod zarr_codecs;
 
 use std::path::Path;
 

@@ -20,6 +20,7 @@ pub struct Zarr {
 }
 
 pub fn open(folder: &Path) -> Result<Zarr> {
+    super::zarr_codecs::register();
     let store = FilesystemStore::new(folder).map_err(|error| Error::file(folder, error))?;
     Ok(Zarr { folder: folder.to_owned(), store: Arc::new(store) })
 }

@@ -1,0 +1,175 @@
+//! Decoders that take the place of zarrs' own. Its blosc would need a C++ compiler, its zstd allocates whatever a
+//! damaged header asks for, and its decoder of text panics on a damaged length.
+
+use std::borrow::Cow;
+use std::num::NonZeroU64;
+use std::sync::{Arc, Once};
+
+use zarrs::array::codec::VlenUtf8Codec;
+use zarrs::array::codec::api::{
+    ArrayCodecTraits, ArrayToBytesCodecTraits, Codec, CodecMetadataOptions, CodecRuntimePluginV2, CodecRuntimePluginV3,
+    CodecTraits, PartialDecoderCapability, PartialEncoderCapability, register_codec_v2, register_codec_v3,
+};
+use zarrs::array::{
+    ArrayBytes, ArrayBytesRaw, BytesRepresentation, BytesToBytesCodecTraits, CodecError, CodecOptions, DataType,
+    FillValue, RecommendedConcurrency,
+};
+use zarrs::metadata::Configuration;
+use zarrs::plugin::ZarrVersion;
+
+const TOO_LARGE: &str = "a chunk is too large for the memory";
+
+/// A chunk says how it was packed, so the codecs' settings are not needed.
+#[derive(Clone, Copy, Debug)]
+enum Decoder {
+    Blosc,
+    Zstd,
+    Text,
+}
+
+// A codec must have a name of its own. Arrays find it by those in `register`.
+zarrs::plugin::impl_extension_aliases!(Decoder, v3: "ddg.decoder", v2: "ddg.decoder");
+
+pub fn register() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let decoders: [(Decoder, &[&str]); 3] = [
+            (Decoder::Blosc, &["blosc"]),
+            (Decoder::Zstd, &["zstd", "numcodecs.zstd"]),
+            (Decoder::Text, &["vlen-utf8", "vlen-bytes", "vlen-array", "zarrs.vlen_v2"]),
+        ];
+        for (decoder, names) in decoders {
+            let is_named = move |name: &str| names.contains(&name);
+            let codec = move || match decoder {
+                Decoder::Text => Codec::ArrayToBytes(Arc::new(decoder)),
+                _ => Codec::BytesToBytes(Arc::new(decoder)),
+            };
+            register_codec_v2(CodecRuntimePluginV2::new(is_named, move |_| Ok(codec())));
+            register_codec_v3(CodecRuntimePluginV3::new(is_named, move |_| Ok(codec())));
+        }
+    });
+}
+
+fn unpack_blosc(frame: &[u8], expected: Option<u64>) -> Result<Vec<u8>, CodecError> {
+    // The second word of the header is the unpacked size.
+    let claimed = frame.as_chunks().0.get(1).map_or(0, |&word| u32::from_le_bytes(word));
+    let size = expected.unwrap_or(u64::MAX).min(claimed.into());
+    // Nothing that blosc uses packs tighter than zstd, at 128 kB in 4 bytes.
+    if size > (frame.len() as u64) << 15 {
+        return Err("a chunk's header gives a size that it cannot hold".into());
+    }
+    let mut bytes = bytemuck::try_zeroed_vec(size as usize).map_err(|()| TOO_LARGE)?;
+    rust_hdf5::blosc_decompress_ctx(frame, &mut bytes, 1).map_err(|error| error.to_string())?;
+    Ok(bytes)
+}
+
+fn unpack_zstd(frame: &[u8], expected: Option<u64>) -> Result<Vec<u8>, CodecError> {
+    let Some(size) = expected else { return Ok(zstd::decode_all(frame)?) };
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size as usize).map_err(|_| TOO_LARGE)?;
+    zstd::bulk::Decompressor::new()?.decompress_to_buffer(frame, &mut bytes)?;
+    Ok(bytes)
+}
+
+/// Whether a chunk is the number of its texts, then each behind its length, and no more.
+fn lengths_add_up(chunk: &[u8]) -> bool {
+    fn number(bytes: &[u8]) -> Option<(usize, &[u8])> {
+        bytes.split_first_chunk().map(|(word, rest)| (u32::from_le_bytes(*word) as usize, rest))
+    }
+    let skip_text = |rest, _| number(rest).and_then(|(length, rest)| rest.get(length..));
+    number(chunk).and_then(|(texts, rest)| (0..texts).try_fold(rest, skip_text)).is_some_and(<[u8]>::is_empty)
+}
+
+impl CodecTraits for Decoder {
+    fn as_any(&self) -> &dyn std::any::Any {
+        self
+    }
+
+    fn configuration(&self, _: ZarrVersion, _: &CodecMetadataOptions) -> Option<Configuration> {
+        // zarrs asks for it to see whether an array is sharded.
+        Some(Configuration::default())
+    }
+
+    fn partial_decoder_capability(&self) -> PartialDecoderCapability {
+        PartialDecoderCapability { partial_read: false, partial_decode: false }
+    }
+
+    fn partial_encoder_capability(&self) -> PartialEncoderCapability {
+        PartialEncoderCapability { partial_encode: false }
+    }
+}
+
+impl BytesToBytesCodecTraits for Decoder {
+    fn into_dyn(self: Arc<Self>) -> Arc<dyn BytesToBytesCodecTraits> {
+        self
+    }
+
+    fn recommended_concurrency(&self, _: &BytesRepresentation) -> Result<RecommendedConcurrency, CodecError> {
+        Ok(RecommendedConcurrency::new_maximum(1))
+    }
+
+    fn encoded_representation(&self, _: &BytesRepresentation) -> BytesRepresentation {
+        BytesRepresentation::UnboundedSize
+    }
+
+    fn encode<'a>(&self, _: ArrayBytesRaw<'a>, _: &CodecOptions) -> Result<ArrayBytesRaw<'a>, CodecError> {
+        Err("zarr is only read".into())
+    }
+
+    fn decode<'a>(
+        &self,
+        frame: ArrayBytesRaw<'a>,
+        expected: &BytesRepresentation,
+        _: &CodecOptions,
+    ) -> Result<ArrayBytesRaw<'a>, CodecError> {
+        let unpack = if matches!(self, Self::Blosc) { unpack_blosc } else { unpack_zstd };
+        unpack(&frame, expected.size()).map(Cow::Owned)
+    }
+}
+
+impl ArrayCodecTraits for Decoder {
+    fn recommended_concurrency(&self, _: &[NonZeroU64], _: &DataType) -> Result<RecommendedConcurrency, CodecError> {
+        Ok(RecommendedConcurrency::new_maximum(1))
+    }
+}
+
+impl ArrayToBytesCodecTraits for Decoder {
+    fn into_dyn(self: Arc<Self>) -> Arc<dyn ArrayToBytesCodecTraits> {
+        self
+    }
+
+    fn encoded_representation(
+        &self,
+        _: &[NonZeroU64],
+        _: &DataType,
+        _: &FillValue,
+    ) -> Result<BytesRepresentation, CodecError> {
+        Ok(BytesRepresentation::UnboundedSize)
+    }
+
+    fn encode<'a>(
+        &self,
+        _: ArrayBytes<'a>,
+        _: &[NonZeroU64],
+        _: &DataType,
+        _: &FillValue,
+        _: &CodecOptions,
+    ) -> Result<ArrayBytesRaw<'a>, CodecError> {
+        Err("zarr is only read".into())
+    }
+
+    fn decode<'a>(
+        &self,
+        chunk: ArrayBytesRaw<'a>,
+        shape: &[NonZeroU64],
+        data_type: &DataType,
+        fill_value: &FillValue,
+        options: &CodecOptions,
+    ) -> Result<ArrayBytes<'a>, CodecError> {
+        let texts = shape.iter().try_fold(1u32, |texts, len| texts.checked_mul(len.get().try_into().ok()?));
+        if texts.is_none() || !lengths_add_up(&chunk) {
+            return Err("the lengths of a chunk's texts do not add up".into());
+        }
+        VlenUtf8Codec::new().decode(chunk, shape, data_type, fill_value, options)
+    }
+}
