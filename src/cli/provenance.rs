@@ -16,6 +16,9 @@ pub struct Provenance {
     /// The options that chose and divided the genes and cells.
     pub parameters: Map<String, Value>,
     pub inputs: Vec<About>,
+    /// Of all inputs, where that is not their sum: tallies may come from copies of one file.
+    #[serde(skip)]
+    pub barcodes: Option<usize>,
     pub dropped: Dropped,
     pub notes: Vec<String>,
     /// Every file that was read, so that none is overwritten.
@@ -48,6 +51,7 @@ impl Provenance {
             parameters: Self::parameters(data, design),
             notes: notes.collect(),
             inputs,
+            barcodes: None,
             dropped: dataset.dropped.clone(),
             files: dataset.files(),
         }
@@ -55,7 +59,8 @@ impl Provenance {
 
     /// What was read, in a few words.
     pub fn read(&self) -> String {
-        let barcodes = counted(self.inputs.iter().map(|about| about.barcodes).sum::<usize>(), "barcode");
+        let barcodes = self.barcodes.unwrap_or_else(|| self.inputs.iter().map(|about| about.barcodes).sum());
+        let barcodes = counted(barcodes, "barcode");
         match &self.inputs[..] {
             [about] => {
                 let matrix = about.matrix.as_ref().map(|matrix| format!(", matrix {matrix}")).unwrap_or_default();

@@ -109,6 +109,7 @@ pub fn gather(
     let provenance = Provenance {
         parameters: parameters.clone(),
         inputs: inputs.clone(),
+        barcodes: Some(tallied.barcodes()),
         dropped: dropped.clone(),
         notes: notes.clone(),
         files,
@@ -127,7 +128,7 @@ fn tally(
     let (cells, factors) = (dataset.source.barcodes().len(), design.design(&dataset, None)?);
     let strata = Strata::new(cells, factors.group.as_ref(), factors.batch.as_ref());
     let (survey, _) = Survey::take(&*dataset.source, &strata, data.min_umis, &())?;
-    let Provenance { parameters, inputs, mut dropped, notes, files: read } = Provenance::of(&dataset, data, design);
+    let Provenance { parameters, inputs, mut dropped, notes, files: read, .. } = Provenance::of(&dataset, data, design);
     files.extend(read);
     dropped.cells_under_min_umis = (0..cells).filter(|&cell| !survey.includes(cell)).count();
     let portions =

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::copies::Watched;
 use super::{About, Extras};
 use crate::counts::{Axis, Factor, Filtered, Genes, Names, Pool, Source};
 use crate::{Error, Result};
@@ -95,5 +96,5 @@ pub fn pool(members: &[Member]) -> Result<Arc<dyn Source>> {
             Error::file(&member.about.path, problem)
         })?;
     }
-    Ok(Arc::new(pool))
+    Ok(Watched::wrap(pool, members))
 }

@@ -4,6 +4,7 @@
 mod archive;
 mod choose;
 mod container;
+mod copies;
 mod dataset;
 mod discover;
 mod folder;

@@ -160,3 +160,35 @@ fn plates_with_the_same_barcodes_do_not_overlap() {
     }
     assert_eq!(sandbox.ok("select in 1 2").0, sandbox.ok("select in plate1.csv plate2.csv").0);
 }
+
+#[test]
+fn plates_that_were_downsampled_to_one_depth_do_not_overlap() {
+    let sandbox = Sandbox::new();
+    for seed in [1, 2] {
+        let mut counts = Counts::random(50, 100, seed);
+        counts.values.iter_mut().for_each(|cell| cell[49] = 400 - cell.iter().sum::<u32>());
+        sandbox.write(&format!("plate{seed}.csv"), table(&counts));
+        sandbox.write_10x(&format!("plate{seed}"), &counts);
+    }
+    for end in ["", ".csv"] {
+        [1, 2].iter().for_each(|seed| drop(sandbox.ok(&format!("tally plate{seed}{end} -o {seed}"))));
+        assert_eq!(sandbox.ok("select 1 2").0, sandbox.ok(&format!("select plate1{end} plate2{end}")).0);
+        sandbox.ok(&format!("tally plate1{end} --shard 1/2 -o half"));
+        sandbox.refuses("select 1 half", &["counts cell 1 of plate1"]);
+    }
+}
+
+#[test]
+fn shards_of_one_file_under_two_names_are_one_input() {
+    let (sandbox, counts) = with_counts();
+    for shard in [1, 2] {
+        sandbox.write(&format!("copy{shard}.csv"), table(&counts));
+        sandbox.ok(&format!("tally copy{shard}.csv --shard {shard}/2 -o {shard}"));
+    }
+    let said = sandbox.ok("select 1 2").1;
+    assert!(said.contains("400 barcodes") && !said.contains("missing"), "{said}");
+    sandbox.write("plate.csv", table(&Counts::random(50, 400, 1)));
+    sandbox.ok("tally plate.csv --shard 1/2 -o 3");
+    let said = sandbox.ok("select 1 2 3").1;
+    assert!(said.contains("800 barcodes") && said.contains("only 200 of the 400 cells of plate"), "{said}");
+}

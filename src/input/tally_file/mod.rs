@@ -163,14 +163,29 @@ impl Tallied {
         (whole.entries() >= 100).then_some(key)
     }
 
+    /// The portions of each input, in the order of their cells. Copies of a file are one input, whatever their names.
+    fn portions_by_input(&self) -> Vec<Vec<&Portion>> {
+        let mut portions: Vec<&Portion> = self.portions.iter().collect();
+        portions.sort_by_key(|portion| &portion.name);
+        let mut inputs: Vec<Vec<&Portion>> = Vec::new();
+        for portion in portions {
+            // The last is the likeliest, since namesakes stand together.
+            match inputs.iter_mut().rfind(|known| known.iter().all(|known| known.is_of_same_input(portion))) {
+                Some(known) => known.push(portion),
+                None => inputs.push(vec![portion]),
+            }
+        }
+        inputs.iter_mut().for_each(|portions| portions.sort_by_key(|portion| portion.shard));
+        inputs
+    }
+
+    /// The barcodes of all inputs, tallied or not.
+    pub fn barcodes(&self) -> usize {
+        self.portions_by_input().iter().fold(0, |sum, portions| portions[0].barcodes.saturating_add(sum))
+    }
+
     /// A sentence for each input that the shards cover only in part.
     pub fn gaps(&self) -> Vec<String> {
-        // Plates share their barcodes, so where no number of entries tells them apart, their names do.
-        fn input(portion: &Portion) -> (&str, &str) {
-            portion.labels.as_ref().map_or((&portion.fingerprint, &portion.name), |labels| (labels, ""))
-        }
-        let mut portions: Vec<&Portion> = self.portions.iter().collect();
-        portions.sort_by_key(|portion| (input(portion), portion.shard));
         let gap_in = |shards: &[&Portion]| {
             let (mut covered, mut reached) = (0, 0);
             for &(start, end) in shards.iter().map(|portion| &portion.shard) {
@@ -182,6 +197,6 @@ impl Tallied {
                 format!("The tallies cover only {covered} of the {barcodes} cells of {name}. Is a shard missing?")
             })
         };
-        portions.chunk_by(|a, b| input(a) == input(b)).filter_map(gap_in).collect()
+        self.portions_by_input().iter().map(Vec::as_slice).filter_map(gap_in).collect()
     }
 }

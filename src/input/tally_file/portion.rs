@@ -4,10 +4,8 @@ use std::collections::BinaryHeap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::input::copies::{LEAST_DEPTH, WITNESSES, are_copies};
 use crate::input::{Dataset, Member, Shard};
-
-/// Enough that an overlap of a few percent shows, in whatever order a copy has its cells.
-const WITNESSES: usize = 256;
 
 /// The checksum of a cell's barcode, its position and its depth.
 type Witness = (u32, usize, u64);
@@ -90,7 +88,15 @@ impl Portion {
     pub(super) fn is_of_same_input(&self, other: &Self) -> bool {
         let is_alike = match (&self.labels, &other.labels) {
             (Some(ours), Some(theirs)) => ours == theirs,
-            _ => self.fingerprint == other.fingerprint,
+            // Then only the depths tell plates apart, or failing those the names.
+            _ => {
+                let has_one_depth = |portion: &Self| {
+                    let depths = || portion.witnesses.iter().map(|witness| witness.2);
+                    depths().len() > 1 && depths().min() == depths().max()
+                };
+                self.fingerprint == other.fingerprint
+                    && (self.name == other.name || !(has_one_depth(self) && has_one_depth(other)))
+            }
         };
         is_alike && self.common_witnesses(other).all(|(ours, theirs)| ours.1 != theirs.1 || ours.2 == theirs.2)
     }
@@ -104,9 +110,11 @@ impl Portion {
         });
         by_position.or_else(|| {
             // Two samples share a few barcodes, and empty droplets their depth, but hardly ever do five cells share both.
-            let cells = self.common_witnesses(other).filter(|(ours, theirs)| ours.2.max(theirs.2) >= 10);
+            let cells = self.common_witnesses(other).filter(|(ours, theirs)| ours.2.max(theirs.2) >= LEAST_DEPTH);
             let (same, different): (Vec<_>, Vec<_>) = cells.partition(|(ours, theirs)| ours.2 == theirs.2);
-            (same.len() >= 5.max(9 * different.len())).then(|| same[0].0.1)
+            // Cells that were downsampled to one depth all agree, so each depth counts once.
+            let depths: foldhash::HashSet<u64> = same.iter().map(|(ours, _)| ours.2).collect();
+            (are_copies(depths.len(), 0) && are_copies(same.len(), different.len())).then(|| same[0].0.1)
         })
     }
 }
