@@ -20,6 +20,10 @@ pub struct DataOptions {
     #[arg(long, value_name = "FILE", help_heading = "Cells")]
     pub cell_metadata: Option<PathBuf>,
 
+    /// The other samples of a batch that share the metadata or the list of cells.
+    #[arg(skip)]
+    pub other_samples: Vec<String>,
+
     /// Keep the cells with this value; also COLUMN!=VALUE and COLUMN=A,B. May be repeated
     #[arg(long = "where", value_name = "COLUMN=VALUE", help_heading = "Cells")]
     pub conditions: Vec<Condition>,
@@ -131,6 +135,7 @@ impl DataOptions {
             exclude: self.exclude.clone(),
             cells: self.cells.clone(),
             metadata: self.cell_metadata.clone(),
+            other_samples: self.other_samples.clone(),
             conditions: self.conditions.clone(),
             shard: None,
         }

@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::choose::{self, BarcodeIndex, Metadata};
+use super::choose::{self, BarcodeIndex, Metadata, Roster};
 use super::discover::without_label_files;
 use super::members::{Member, keep_shared_genes, name_apart, pool};
 use super::text::header_word;
@@ -106,7 +106,8 @@ impl Dataset {
         let all = self.source.clone();
         if choice.cells.is_some() || choice.metadata.is_some() {
             let samples: Vec<_> = self.members.iter().map(|member| (&*member.name, member.source.barcodes())).collect();
-            let index = BarcodeIndex::new(all.barcodes(), &samples);
+            let paths: Vec<_> = self.members.iter().map(|member| (&*member.name, &*member.about.path)).collect();
+            let index = BarcodeIndex::new(all.barcodes(), &samples, Roster::new(&paths, &choice.other_samples));
             if let Some(path) = &choice.cells {
                 self.kept_cells = choose::listed_cells(path, &index, &mut self.notes)?;
             }

@@ -13,17 +13,17 @@ fn series(step: usize) -> (Sandbox, Vec<Counts>) {
         ..Counts::random(30, CELLS, at as u64)
     };
     let samples: Vec<Counts> = (0..3).map(sample).collect();
-    for (at, counts) in samples.iter().enumerate() {
-        let texts = [
-            ("matrix.mtx", counts.mtx()),
-            ("features.tsv", counts.features()),
-            ("barcodes.tsv", counts.barcodes.join("\n")),
-        ];
-        texts
-            .iter()
-            .for_each(|(name, text)| sandbox.write(&format!("geo/GSM{at}_{}_{name}.gz", SAMPLES[at]), gzip(text)));
-    }
+    (0..3).for_each(|at| write_sample(&sandbox, &format!("GSM{at}_{}", SAMPLES[at]), &samples[at]));
     (sandbox, samples)
+}
+
+fn write_sample(sandbox: &Sandbox, name: &str, counts: &Counts) {
+    let texts = [
+        ("matrix.mtx", counts.mtx()),
+        ("features.tsv", counts.features()),
+        ("barcodes.tsv", counts.barcodes.join("\n")),
+    ];
+    texts.iter().for_each(|(file, text)| sandbox.write(&format!("geo/{name}_{file}.gz"), gzip(text)));
 }
 
 /// Each sample has its T cells at other positions, and every tenth cell failed the authors' checks.
@@ -125,7 +125,10 @@ fn samples_with_the_same_barcodes_are_told_apart_only_by_name() {
     assert_eq!(sandbox.ok(&format!("select geo --pool {T_CELLS}")).0, pooled);
     write_metadata(&sandbox, &samples, "", |sample, barcode| format!("{barcode}_{}", 3 - sample));
     for input in ["geo --pool", "geo/GSM1_ctrl_2_matrix.mtx.gz"] {
-        sandbox.refuses(&format!("select {input} {T_CELLS}"), &["\"AAAAAAAAAAAA-1_3\"", "Make them match"]);
+        sandbox.refuses(
+            &format!("select {input} {T_CELLS}"),
+            &["\"AAAAAAAAAAAA-1_3\"", "fit the same cells", "column \"input\""],
+        );
     }
 }
 
@@ -134,4 +137,121 @@ fn a_few_stray_barcodes_are_not_taken_for_another_sample() {
     let (sandbox, samples) = series(58);
     sandbox.write("cells.txt", samples[0].barcodes.join("\n") + "\nGGGGGGGGGGGG-2\n");
     sandbox.refuses("select geo/GSM0_ctrl_1_matrix.mtx.gz --cells cells.txt", &["lacks 1 of its 61 barcodes"]);
+}
+
+#[test]
+fn a_sample_whose_rows_fit_badly_is_not_dropped() {
+    let (sandbox, mut samples) = series(60);
+    let select = format!("select geo --pool {T_CELLS}");
+    write_metadata(&sandbox, &samples, "", |sample, barcode| format!("{}_{barcode}", &SAMPLES[sample][..4]));
+    sandbox.refuses(&select, &["\"ctrl_*-1\" fit GSM0_ctrl_1 and another input"]);
+    let numbered: Key = |sample, barcode| format!("{barcode}_{sample}");
+    for (absent, cause) in [
+        (3, "lacks 3 of its 162 barcodes"),
+        (9, "these cells seem to be absent"),
+        (40, "GSM2_stim has only 18 of the 54 rows"),
+        (60, "no row fits GSM2_stim, and no input fits the 54 rows"),
+    ] {
+        samples[2].barcodes[..absent].clone_from_slice(&Counts::random(2, 300, 0).barcodes[200..][..absent]);
+        write_metadata(&sandbox, &samples, "", numbered);
+        sandbox.refuses(&select, &[cause]);
+    }
+}
+
+#[test]
+fn a_lane_may_hold_several_donors() {
+    let (sandbox, samples) = series(58);
+    write_metadata(&sandbox, &samples, "", |sample, barcode| {
+        format!("donor{sample}{}_{barcode}", &barcode[..1].to_lowercase())
+    });
+    assert_eq!(sandbox.ok(&format!("select geo --pool {T_CELLS}")).0, t_cells(&sandbox, &samples, &[0, 1, 2]));
+    assert_eq!(
+        sandbox.ok(&format!("select geo/GSM2_stim_matrix.mtx.gz {T_CELLS}")).0,
+        t_cells(&sandbox, &samples, &[2])
+    );
+}
+
+#[test]
+fn a_table_of_samples_is_joined_by_their_names() {
+    let (sandbox, _) = series(58);
+    let expected = sandbox.ok("select geo/GSM0_ctrl_1_matrix.mtx.gz geo/GSM2_stim_matrix.mtx.gz").0;
+    let select = "select geo --pool --cell-metadata samples.csv --where sex=F";
+    for table in ["sex,gsm\nM,GSM9\nF,GSM2\nM,GSM1\nF,GSM0\n", "Our samples\nsample,sex\nCtrl-1,F\nctrl2,M\nstim,F\n"] {
+        sandbox.write("samples.csv", table);
+        assert_eq!(sandbox.ok(select).0, expected, "{table}");
+    }
+    sandbox.write("samples.csv", "gsm,sex\nGSM0,F\nGSM2,F\n");
+    sandbox.refuses(select, &["table of samples, and has no row for GSM1_ctrl_2"]);
+}
+
+#[test]
+fn unfiltered_runs_get_only_the_rows_of_their_own_sample() {
+    let (sandbox, runs) = (Sandbox::new(), [1, 2].map(|seed| Counts::random(30, 1300, seed)));
+    write_sample(&sandbox, "GSM1_ctrl", &runs[0]);
+    write_sample(&sandbox, "GSM2_stim", &runs[1]);
+    let write_table = |names: [&str; 2]| {
+        let rows = (0..120).map(|cell| format!("{},{}\n", runs[0].barcodes[cell], names[cell / 60]));
+        sandbox.write("cells.csv", format!("barcode,sample\n{}", rows.collect::<String>()));
+    };
+    write_table(["ctrl", "stim"]);
+    sandbox.ok("batch geo --cell-metadata cells.csv --cells cells.csv -o out");
+    for (at, name) in ["GSM1_ctrl", "GSM2_stim"].into_iter().enumerate() {
+        sandbox.write_10x("own", &runs[at].cells(|cell| cell / 60 == at));
+        assert_eq!(sandbox.read(&format!("out/{name}/ranked.tsv")), sandbox.ok("select own").0);
+    }
+    write_table(["S1", "S2"]);
+    sandbox.refuses("select geo/GSM1_ctrl_matrix.mtx.gz --cells cells.csv", &["so many barcodes", "\"S2 *-1\""]);
+    // In the metadata of a pooled matrix, the column only describes the cells.
+    write_table(["ctrl", "stim"]);
+    sandbox.write_10x("pooled", &runs[0]);
+    sandbox.write_10x("ctrl", &runs[0].cells(|cell| cell < 120));
+    for input in ["pooled", "ctrl"] {
+        sandbox.ok(&format!("select {input} --cell-metadata cells.csv --cells cells.csv --batch-by sample -o one"));
+        assert_eq!(sandbox.json("one/summary.json")["n_cells"], 120);
+    }
+}
+
+#[test]
+fn a_plate_gets_only_the_rows_that_have_its_very_name() {
+    let (sandbox, names) = (Sandbox::new(), ["WT", "WT_LPS", "KO"]);
+    let plates = [0, 1, 2].map(|seed| Counts::random(30, CELLS, seed));
+    for (at, name) in names.into_iter().enumerate() {
+        write_sample(&sandbox, &format!("GSM{at}_{name}"), &plates[at]);
+        sandbox.write_10x(&format!("plates/{name}"), &plates[at]);
+    }
+    let write_table = |wanted: &[usize]| {
+        let wells = wanted.iter().flat_map(|&at| (0..CELLS).map(move |cell| (at, cell)));
+        let row = |(at, cell): (usize, usize)| {
+            Some(format!("{},{},{}\n", plates[at].barcodes[cell], names[at], kind(at, cell)?))
+        };
+        sandbox
+            .write("cells.csv.gz", gzip(format!("barcode,sample,kind\n{}", wells.filter_map(row).collect::<String>())));
+    };
+    write_table(&[0, 1, 2]);
+    assert_eq!(sandbox.ok(&format!("select geo --pool {T_CELLS}")).0, t_cells(&sandbox, &plates, &[0, 1, 2]));
+    for wanted in [&[1, 2][..], &[2]] {
+        write_table(wanted);
+        sandbox.refuses(&format!("select geo/GSM0_WT_matrix.mtx.gz {T_CELLS}"), &["no row fits GSM0_WT,"]);
+        sandbox.refuses(&format!("batch plates {T_CELLS} -o out"), &["no row fits WT,"]);
+        assert_eq!(sandbox.read("out/KO/ranked.tsv"), t_cells(&sandbox, &plates, &[2]));
+    }
+}
+
+#[test]
+fn copies_of_the_same_cells_are_not_pooled() {
+    let (sandbox, counts) = (Sandbox::new(), Counts::random(60, 600, 1));
+    sandbox.write_10x("a", &counts);
+    sandbox.write_10x("plate", &Counts::random(60, 600, 2));
+    let mut renamed = counts.cells(|cell| cell >= 500).genes((0..60).rev());
+    renamed.barcodes.iter_mut().for_each(|barcode| *barcode = format!("s_{barcode}_2"));
+    sandbox.write_10x("renamed", &renamed);
+    sandbox.write_10x("some_genes", &counts.genes(0..40));
+    sandbox.ok("subset a -o copy.h5ad");
+    for copy in ["copy.h5ad", "renamed", "some_genes --shared-genes"] {
+        for command in ["select", "tally -o t", "subset -o pool.h5ad"] {
+            sandbox.refuses(&format!("{command} a plate {copy}"), &["holds cells of a/matrix.mtx", "count twice"]);
+        }
+    }
+    sandbox.ok("select a plate");
+    sandbox.ok("batch a copy.h5ad -o out");
 }

@@ -166,7 +166,7 @@ impl Args {
         let take_samples = || {
             for at in std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&at| at < samples.len()) {
                 let (ballot, name) = (Ballot { consensus, sample: at as u32 }, &samples[at].name);
-                let outcome = self.run_sample(&samples[at], &folders[at], run, &ballot);
+                let outcome = self.run_sample(&samples[at], samples, &folders[at], run, &ballot);
                 bar.suspend(|| match outcomes[at].get_or_init(|| outcome.map_err(|error| format!("{error:#}"))) {
                     Ok(done) => done.notes.iter().for_each(|note| context.console.say(format_args!("{name}: {note}"))),
                     Err(error) => super::console::print_error(format_args!("sample {name}: {error}")),
@@ -181,7 +181,14 @@ impl Args {
         outcomes.into_iter().filter_map(OnceLock::into_inner).collect()
     }
 
-    fn run_sample(&self, sample: &Sample, folder: &str, batch: &RunFolder, ballot: &Ballot) -> Result<Done> {
+    fn run_sample(
+        &self,
+        sample: &Sample,
+        all: &[Sample],
+        folder: &str,
+        batch: &RunFolder,
+        ballot: &Ballot,
+    ) -> Result<Done> {
         let (mut options, folder) = (self.options.clone(), self.output.join(folder));
         options.data.meter = Default::default();
         options.data.cell_metadata = sample.cell_metadata.clone().or(options.data.cell_metadata);
@@ -194,6 +201,9 @@ impl Args {
         if let Some(parts) = self.resume.then(|| Stamp::recall(&folder, &request, ballot)).flatten() {
             return Ok(Done { parts, was_skipped: true, notes: Vec::new() });
         }
+        let others =
+            all.iter().filter(|other| other.name != sample.name && other.cell_metadata == sample.cell_metadata);
+        options.data.other_samples = others.map(|other| other.name.clone()).collect();
         let results = options.select(std::slice::from_ref(&sample.path))?;
         let run = RunFolder::open(&folder, "select", &results.provenance.files)?;
         let (summary, parts) = results.write(&run, &options.output)?;

@@ -128,16 +128,20 @@ pub fn listed_cells(path: &Path, index: &BarcodeIndex, notes: &mut Vec<String>) 
         }
     }
     if !unknown.is_empty() {
-        return Err(Error::file(
-            path,
-            format!(
-                "the matrix lacks {} of its {}: {}. The matrix has {}. Make them match, prefixes and suffixes too",
-                count(unknown.len()),
-                counted(rows.len(), "barcode"),
-                listed(unknown.iter().map(quoted), 3),
-                listed(index.barcodes().iter().map(quoted), 3),
-            ),
-        ));
+        let advice = if cells.len() > unknown.len() {
+            "The others were found, so these cells seem to be absent: remove their rows, or give the matrix that has them"
+                .to_owned()
+        } else {
+            let ours = listed(index.barcodes().iter().map(quoted), 3);
+            format!("The matrix has {ours}. Make them match, prefixes and suffixes too")
+        };
+        let problem = format!(
+            "the matrix lacks {} of its {}: {}. {advice}",
+            count(unknown.len()),
+            counted(rows.len(), "barcode"),
+            listed(unknown.iter().map(quoted), 3),
+        );
+        return Err(Error::file(path, problem));
     }
     cells.sort_unstable();
     cells.dedup();

@@ -1,9 +1,10 @@
-//! A table of cell metadata, joined to the matrix by barcode.
+//! A table of cell metadata, joined to the matrix by barcode, or by input where it has a row for each sample.
 
 use std::path::Path;
 
 use super::barcodes::{BarcodeIndex, Match};
 use super::list::best_column;
+use super::roster::Owner;
 use crate::counts::{Column, Values};
 use crate::input::text::{Sheet, Table, is_barcode_like};
 use crate::wording::{count, counted, listed, quoted};
@@ -11,7 +12,8 @@ use crate::{Error, Result};
 
 pub struct Metadata {
     table: Table,
-    key: usize,
+    /// The column of barcodes.
+    key: Option<usize>,
     /// For every cell of the matrix; those that were not chosen may have none.
     row_of_cell: Vec<Option<u32>>,
 }
@@ -21,6 +23,11 @@ impl Metadata {
     pub fn join(path: &Path, index: &BarcodeIndex, chosen: &[u32], notes: &mut Vec<String>) -> Result<Self> {
         let (sheet, is_known) = (Sheet::read(path)?, |barcode: &str| index.find(barcode).is_some());
         let key = best_column(&sheet, is_known);
+        let has_cells =
+            (0..sheet.len()).map(|row| sheet.field(row, key)).any(|key| is_known(key) || is_barcode_like(key));
+        if let Some(column) = (!has_cells).then(|| column_of_inputs(&sheet, index)).flatten() {
+            return Self::of_samples(sheet, column, index, notes);
+        }
         let table =
             sheet.into_table(|sheet, row| is_known(sheet.field(row, key)) || is_barcode_like(sheet.field(row, key)))?;
         let mut row_of_cell = vec![None; index.barcodes().len()];
@@ -51,7 +58,10 @@ impl Metadata {
                 listed(unused.iter().map(quoted), 3)
             };
             let advice = if lacking().count() == chosen.len() {
-                "Make the barcodes match, prefixes and suffixes too".to_owned()
+                let names = listed(index.samples.iter().map(|sample| quoted(sample.0)), 3);
+                format!(
+                    "Make the barcodes match, prefixes and suffixes too. A table of samples needs a column that names each input once: {names}"
+                )
             } else {
                 format!("Add rows for them, or analyse only the cells that it has with --cells {}", path.display())
             };
@@ -66,11 +76,32 @@ impl Metadata {
         if !unused.is_empty() {
             notes.push(format!("No cell matches {} of {}.", counted(unused.len(), "row"), path.display()));
         }
-        Ok(Self { table, key, row_of_cell })
+        Ok(Self { table, key: Some(key), row_of_cell })
+    }
+
+    /// Gives every cell the row that names its input in `column`.
+    fn of_samples(sheet: Sheet, column: usize, index: &BarcodeIndex, notes: &mut Vec<String>) -> Result<Self> {
+        let table = sheet.into_table(|sheet, row| row > 0 && index.roster.owner(sheet.field(row, column)).is_some())?;
+        let owners: Vec<_> = table.values(column).map(|name| index.roster.owner(name)).collect();
+        let mut row_of_cell = Vec::new();
+        for (input, (name, barcodes)) in index.samples.iter().enumerate() {
+            let row = owners.iter().position(|&owner| owner == Some(Owner::Input(input))).ok_or_else(|| {
+                let known = listed(table.values(column).map(quoted), 6);
+                Error::file(
+                    table.path(),
+                    format!("it is a table of samples, and has no row for {name}. It has {known}. Add one"),
+                )
+            })?;
+            row_of_cell.extend(std::iter::repeat_n(Some(row as u32), barcodes.len()));
+        }
+        notes
+            .push(format!("{} has a row for each sample, so each cell got that of its input.", table.path().display()));
+        Ok(Self { table, key: None, row_of_cell })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        let named = self.table.columns.iter().enumerate().filter(|&(at, name)| at != self.key && !name.is_empty());
+        let named =
+            self.table.columns.iter().enumerate().filter(|&(at, name)| Some(at) != self.key && !name.is_empty());
         named.map(|(_, name)| name.as_str())
     }
 
@@ -91,4 +122,16 @@ impl Metadata {
         }
         Ok(Some(Values::Text(rows().map(|row| row.map_or("", |row| self.table.field(row, column))).collect()).into()))
     }
+}
+
+/// The column that names most inputs below its header, and none twice.
+fn column_of_inputs(sheet: &Sheet, index: &BarcodeIndex) -> Option<usize> {
+    let inputs_named = |column: usize| {
+        let owners = (1..sheet.len()).filter_map(|row| index.roster.owner(sheet.field(row, column)));
+        let mut seen = foldhash::HashSet::default();
+        let is_once = owners.filter(|&owner| owner != Owner::Neighbour).all(|owner| seen.insert(owner));
+        (is_once && !seen.is_empty()).then_some((seen.len(), column))
+    };
+    let width = (0..sheet.len().min(100)).map(|row| sheet.width(row)).max()?;
+    (0..width.min(200)).rev().filter_map(inputs_named).max_by_key(|named| named.0).map(|named| named.1)
 }

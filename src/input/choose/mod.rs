@@ -6,6 +6,7 @@ mod features;
 mod genes;
 mod list;
 mod metadata;
+mod roster;
 mod series;
 
 use std::path::PathBuf;
@@ -20,6 +21,7 @@ pub(super) use features::kept_features;
 pub(super) use genes::GeneIndex;
 pub use genes::GeneList;
 pub(super) use metadata::Metadata;
+pub(super) use roster::Roster;
 
 #[derive(Clone, Debug, Default)]
 pub struct Choice {
@@ -33,6 +35,8 @@ pub struct Choice {
     /// A list of barcodes.
     pub cells: Option<PathBuf>,
     pub metadata: Option<PathBuf>,
+    /// The names of other samples that the list and the metadata serve too.
+    pub other_samples: Vec<String>,
     pub conditions: Vec<Condition>,
     pub shard: Option<Shard>,
 }

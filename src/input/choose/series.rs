@@ -2,104 +2,175 @@
 //!
 //! Seurat writes `ctrl_ACGT-1` or `ACGT-1_2`, scanpy `ACGT-1-ctrl` and Cell Ranger `ACGT-2`. What stands around the
 //! bases is a row's tag. Two droplet samples share about one barcode in a hundred, so the rows of one tag fit one input.
+//! Plates and unfiltered runs all have the same barcodes, so there a tag must name its input.
 
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
 use super::barcodes::Match;
+use super::roster::{Owner, Roster};
 use crate::counts::{Factor, Names};
 use crate::input::text::split_at_bases;
-use crate::wording::{counted, listed, quoted};
+use crate::wording::{count, counted, listed, quoted};
 
 /// Fewer rows of one tag are more likely mistyped than a sample of their own.
 const LEAST_ROWS_OF_A_SAMPLE: usize = 10;
 
-/// `labels` is a column that may name each row's sample. Also says which tag is which input.
-/// `None` unless the tags pair off with the inputs beyond doubt.
-pub fn match_by_sample(
-    samples: &[(&str, &Names)],
-    keys: &[&str],
-    labels: Option<&[&str]>,
-) -> Option<(Vec<Match>, String)> {
-    let (mut tags, mut rows_of_bases) = (Names::default(), HashMap::<&str, Vec<usize>>::default());
-    for (row, key) in keys.iter().enumerate() {
-        let [before, bases, after] = split_at_bases(key);
-        tags.push(format!("{} {before}*{after}", labels.map_or("", |labels| labels[row])).trim_start());
-        rows_of_bases.entry(bases).or_default().push(row);
-    }
-    let tags = Factor::new(tags.iter());
-    let sizes = tags.sizes();
-    // With one of each there is nothing to tell apart, and the barcodes are simply not the matrix's.
-    if sizes.len() == 1 && samples.len() == 1 {
-        return None;
+/// Whether an input with so many rows for its barcodes may be an unfiltered run, which any sample's rows would fit.
+pub fn may_be_unfiltered(rows: usize, barcodes: usize) -> bool {
+    10 * rows < barcodes
+}
+
+pub enum Pairing {
+    /// With a sentence that says which tag is which input.
+    Found(Vec<Match>, String),
+    /// The rows of several tags claim the same cells.
+    Contested(String),
+    Doubtful(String),
+    /// The tags explain nothing.
+    None,
+}
+
+/// Rows with their cells, by tag.
+type Claims = BTreeMap<usize, Vec<(usize, u32)>>;
+
+struct Tags {
+    of_row: Factor,
+    sizes: Vec<usize>,
+    owners: Vec<Option<Owner>>,
+}
+
+impl Tags {
+    fn new(keys: &[&str], labels: Option<&[&str]>, roster: &Roster) -> Self {
+        let parts = |row: usize| (labels.map_or("", |labels| labels[row]), split_at_bases(keys[row]));
+        let spelled = |(label, [before, _, after]): (&str, [&str; 3])| match (label, before, after) {
+            ("", ..) => format!("{before}*{after}"),
+            (_, "", "") => label.to_owned(),
+            _ => format!("{label} {before}*{after}"),
+        };
+        let of_row = Factor::new((0..keys.len()).map(parts).map(spelled).collect::<Names>().iter());
+        let mut examples = vec![0; of_row.levels.len()];
+        of_row.codes.iter().enumerate().for_each(|(row, &tag)| examples[tag as usize] = row);
+        let owner = |(label, [before, _, after]): (&str, [&str; 3])| {
+            roster.owner(label).or_else(|| roster.owner_around(before, after))
+        };
+        Self { sizes: of_row.sizes(), owners: examples.into_iter().map(parts).map(owner).collect(), of_row }
     }
 
-    // By sample and tag, the rows with their cells.
-    let (mut fits, mut first_cell) = (BTreeMap::<(usize, usize), Vec<(usize, u32)>>::new(), 0);
-    for (sample, (_, barcodes)) in samples.iter().enumerate() {
-        let (mut seen, mut of_tag) = (HashSet::default(), BTreeMap::<usize, Vec<_>>::new());
-        for (cell, barcode) in (first_cell..).zip(barcodes.iter()) {
-            let Some((bases, rows)) = rows_of_bases.get_key_value(split_at_bases(barcode)[1]) else { continue };
-            // The input is itself a pool, whose bases alone name no cell.
-            seen.insert(bases).then_some(())?;
-            rows.iter().for_each(|&row| of_tag.entry(tags.codes[row] as usize).or_default().push((row, cell)));
+    fn shown(&self, tags: impl IntoIterator<Item = usize>) -> String {
+        listed(tags.into_iter().map(|tag| quoted(&self.of_row.levels[tag])), 6)
+    }
+
+    /// For each input, the tags that have more of its barcodes than chance gives and name no other sample.
+    /// `None` if an input is itself a pool, whose bases alone name no cell.
+    fn claims(&self, samples: &[(&str, &Names)], keys: &[&str]) -> Option<Vec<Claims>> {
+        let mut rows_of_bases = HashMap::<&str, Vec<usize>>::default();
+        keys.iter()
+            .enumerate()
+            .for_each(|(row, key)| rows_of_bases.entry(split_at_bases(key)[1]).or_default().push(row));
+        let (mut all, mut first_cell) = (Vec::new(), 0);
+        for (sample, (_, barcodes)) in samples.iter().enumerate() {
+            let (mut seen, mut claims) = (HashSet::default(), Claims::new());
+            for (cell, barcode) in (first_cell..).zip(barcodes.iter()) {
+                let Some((bases, rows)) = rows_of_bases.get_key_value(split_at_bases(barcode)[1]) else { continue };
+                seen.insert(bases).then_some(())?;
+                rows.iter()
+                    .for_each(|&row| claims.entry(self.of_row.codes[row] as usize).or_default().push((row, cell)));
+            }
+            claims.retain(|&tag, found| {
+                let size = self.sizes[tag];
+                let least = if size < LEAST_ROWS_OF_A_SAMPLE { size } else { size.div_ceil(5) };
+                found.len() >= least && self.owners[tag].is_none_or(|owner| owner == Owner::Input(sample))
+            });
+            all.push(claims);
+            first_cell += barcodes.len() as u32;
         }
-        let fitting = of_tag.into_iter().filter(|(tag, pairs)| 10 * pairs.len() >= 9 * sizes[*tag]);
-        fits.extend(fitting.map(|(tag, pairs)| ((sample, tag), pairs)));
-        first_cell += barcodes.len() as u32;
+        Some(all)
     }
 
-    // Plates and unfiltered runs all have the same barcodes, so there the names must tell.
-    let all: Vec<(usize, usize)> = fits.keys().copied().collect();
-    let named: Vec<_> =
-        all.iter().copied().filter(|&(sample, tag)| names(&tags.levels[tag], samples[sample].0)).collect();
-    let pairs: BTreeMap<usize, usize> = unrivalled(&all).chain(unrivalled(&named)).collect();
-    if pairs.is_empty() || all.iter().any(|(sample, _)| !pairs.contains_key(sample)) {
-        return None;
+    /// Why these tags cannot all be taken for this input. `inputs_claimed` counts those of each tag.
+    fn objection(
+        &self,
+        (name, barcodes): (&str, &Names),
+        claims: &Claims,
+        inputs_claimed: &[usize],
+    ) -> Option<Pairing> {
+        let mut claimants = HashMap::<u32, usize>::default();
+        for (&tag, found) in claims {
+            if let Some(rival) = found.iter().map(|pair| *claimants.entry(pair.1).or_insert(tag)).find(|&by| by != tag)
+            {
+                let tags = self.shown([rival, tag]);
+                return Some(Pairing::Contested(format!("the rows marked {tags} fit the same cells of {name}")));
+            }
+        }
+        let doubt = |(&tag, found): (&usize, &Vec<_>)| {
+            let (rows, shown) = (self.sizes[tag], self.shown([tag]));
+            match () {
+                () if self.owners[tag].is_some() => None,
+                () if inputs_claimed[tag] > 1 => Some(format!("the rows marked {shown} fit {name} and another input")),
+                () if 2 * found.len() <= rows => {
+                    Some(format!("{name} has only {} of the {} rows marked {shown}", count(found.len()), count(rows)))
+                }
+                () if claims.len() > 1 && may_be_unfiltered(claimants.len(), barcodes.len()) => Some(format!(
+                    "{name} has so many barcodes that the rows marked {} all fit it",
+                    self.shown(claims.keys().copied())
+                )),
+                () => None,
+            }
+        };
+        claims.iter().find_map(doubt).map(Pairing::Doubtful)
+    }
+}
+
+/// `labels` is a column that may name each row's sample.
+pub fn match_by_sample(samples: &[(&str, &Names)], roster: &Roster, keys: &[&str], labels: Option<&[&str]>) -> Pairing {
+    let tags = Tags::new(keys, labels, roster);
+    let all_tags = || 0..tags.sizes.len();
+    // With one of each there is nothing to tell apart, and the barcodes are simply not the matrix's.
+    if tags.owners == [None] && samples.len() == 1 {
+        return Pairing::None;
+    }
+    let Some(mut claims) = tags.claims(samples, keys) else { return Pairing::None };
+    let mut inputs_claimed = vec![0; tags.sizes.len()];
+    claims.iter().flat_map(Claims::keys).for_each(|&tag| inputs_claimed[tag] += 1);
+    for (&sample, claims) in samples.iter().zip(&mut claims) {
+        let Some(objection) = tags.objection(sample, claims, &inputs_claimed) else { continue };
+        claims.retain(|&tag, _| tags.owners[tag].is_some());
+        if claims.is_empty() || tags.objection(sample, claims, &inputs_claimed).is_some() {
+            return objection;
+        }
     }
 
-    let mut is_other: Vec<bool> = sizes.iter().map(|&rows| rows >= LEAST_ROWS_OF_A_SAMPLE).collect();
-    pairs.values().for_each(|&tag| is_other[tag] = false);
+    let mut is_other: Vec<bool> = all_tags()
+        .map(|tag| tags.sizes[tag] >= LEAST_ROWS_OF_A_SAMPLE || tags.owners[tag] == Some(Owner::Neighbour))
+        .collect();
+    claims.iter().flat_map(Claims::keys).for_each(|&tag| is_other[tag] = false);
+    let others = || all_tags().filter(|&tag| is_other[tag]);
+    let inputs = || samples.iter().map(|sample| sample.0).zip(&claims);
+    let without: Vec<&str> = inputs().filter(|(_, claims)| claims.is_empty()).map(|(name, _)| name).collect();
+    let other_rows: usize = others().map(|tag| tags.sizes[tag]).sum();
+    let no_input = format!("input fits the {} marked {}", counted(other_rows, "row"), tags.shown(others()));
+    let no_row = format!("row fits {}", listed(&without, 6));
+    if other_rows > 0 && !without.is_empty() {
+        return Pairing::Doubtful(format!("no {no_row}, and no {no_input}"));
+    }
+    if without.len() == samples.len() {
+        return Pairing::None;
+    }
+
     let unmatched = |&tag: &u32| if is_other[tag as usize] { Match::OtherSample } else { Match::Unknown };
-    let mut matches: Vec<Match> = tags.codes.iter().map(unmatched).collect();
-    for &(row, cell) in pairs.iter().flat_map(|(&sample, &tag)| &fits[&(sample, tag)]) {
-        matches[row] = Match::Cell(cell);
-    }
-    let shown = pairs.iter().map(|(&sample, &tag)| format!("{} is {}", quoted(&tags.levels[tag]), samples[sample].0));
-    let mut said = listed(shown, 6);
-    let others = || (0..sizes.len()).filter(|&tag| is_other[tag]);
-    if others().next().is_some() {
-        let (rows, tags) =
-            (others().map(|tag| sizes[tag]).sum::<usize>(), others().map(|tag| quoted(&tags.levels[tag])));
-        said += &format!(". No input fits the {} of {}", counted(rows, "row"), listed(tags, 6));
-    }
-    if pairs.len() < samples.len() {
-        let without = (0..samples.len()).filter(|sample| !pairs.contains_key(sample));
-        said += &format!(". No row fits {}", listed(without.map(|sample| samples[sample].0), 6));
-    }
-    Some((matches, said))
-}
-
-/// The pairs that share neither side with another.
-fn unrivalled(pairs: &[(usize, usize)]) -> impl Iterator<Item = (usize, usize)> {
-    let mut uses = HashMap::<usize, [usize; 2]>::default();
-    for &(left, right) in pairs {
-        uses.entry(left).or_default()[0] += 1;
-        uses.entry(right).or_default()[1] += 1;
-    }
-    pairs.iter().copied().filter(move |(left, right)| uses[left][0] == 1 && uses[right][1] == 1)
-}
-
-/// Whether a tag has the sample's GEO accession, or the rest of its name.
-fn names(tag: &str, sample: &str) -> bool {
-    let words = |text: &str| -> Vec<String> {
-        let parts = text.split(|letter: char| !letter.is_alphanumeric() && letter != '*');
-        parts.filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+    let mut matches: Vec<Match> = tags.of_row.codes.iter().map(unmatched).collect();
+    claims.iter().flat_map(Claims::values).flatten().for_each(|&(row, cell)| matches[row] = Match::Cell(cell));
+    let paired = inputs().filter(|(_, claims)| !claims.is_empty());
+    let shown = |(name, claims): (&str, &Claims)| {
+        format!("{} {} {name}", tags.shown(claims.keys().copied()), if claims.len() > 1 { "are" } else { "is" })
     };
-    let (tag, sample) = (words(&tag.replace('*', " * ")), words(sample));
-    let (accession, rest) = sample.split_at(usize::from(sample.first().is_some_and(|word| word.starts_with("gsm"))));
-    // A number alone is as likely Cell Ranger's suffix.
-    let is_telling = |name: &&[String]| name.iter().any(|word| word.parse::<u32>().is_err());
-    [accession, rest].into_iter().filter(is_telling).any(|name| tag.windows(name.len()).any(|part| part == name))
+    let mut said = listed(paired.map(shown), 6);
+    if other_rows > 0 {
+        said += &format!(". No {no_input}");
+    } else if !without.is_empty() {
+        said += &format!(". No {no_row}");
+    }
+    Pairing::Found(matches, said)
 }
