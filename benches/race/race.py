@@ -45,6 +45,14 @@ def run(command: Command, cores: int = 2) -> Run:
         return Run(seconds, usage.ru_maxrss / 1024, printed.read())
 
 
+def warm(path: Path) -> None:
+    """Brings an input into the page cache."""
+    for file in filter(Path.is_file, [path, *path.rglob("*")]):
+        with file.open("rb") as data:
+            while data.read(1 << 20):
+                pass
+
+
 def median(runs: list[Run]) -> Run:
     return runs[-1]._replace(seconds=statistics.median(each.seconds for each in runs))
 
@@ -91,6 +99,7 @@ def main() -> None:
             run([sys.executable, "-Wignore", HERE / "inputs.py", args.ddg, path])
         if not args.rounds:
             continue
+        warm(path)
         ours, theirs = race(args.ddg, row, path, args.rounds, not args.grid or row.job == "ddg")
         if args.grid and row.job in SUMMING:
             theirs = plain[path] = theirs or plain.get(path)

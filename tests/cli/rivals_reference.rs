@@ -120,8 +120,9 @@ fn the_evaluation_matches_the_papers_pipeline() {
         let found = ours.iter().find(|row| row["set"] == name).unwrap();
         let wanted = theirs.iter().find(|row| row["set"] == original).unwrap();
         assert_eq!((&found["size"], &found["dimensions"]), (&wanted["size"], &wanted["pcs"]), "{name}");
-        for column in ["ajd_raw", "ajd_lognorm", "jaccard_wilcoxon", "umi_share"] {
-            assert!((number(found, column) - number(wanted, column)).abs() <= 0.002, "{column} of {name}");
+        let same = ["ajd_raw", "ajd_lognorm", "jaccard_wilcoxon"].map(|column| (column, column));
+        for (column, theirs) in same.into_iter().chain([("fraction_umis", "umi_share")]) {
+            assert!((number(found, column) - number(wanted, theirs)).abs() <= 0.002, "{column} of {name}");
         }
         let best = |seed: &str| {
             runs.iter()
