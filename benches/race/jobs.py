@@ -18,6 +18,7 @@ DATA = {
     "panel": "--cells 200000 --genes 500 --depth 500 --seed 25",
     "wide": "--cells 15000 --genes 60000 --seed 26",
     "tenfold": "--cells 300000 --seed 27",
+    "atlas": "--cells 1300000 --seed 30",
     "plates": "--cells 400 --genes 1500 --types 2 --seed 28",
     "pair": "--cells 4000 --genes 4000 --types 2 --depth 2000 --seed 29",
 }
@@ -49,7 +50,7 @@ TABLE = [
     *(Row(data, container) for data in SHAPES for container in ("mtx.gz", "csc.h5ad")),
     Row("shallow", "csc.h5ad", "subset"),
     *(Row(data, "simulated", "basics") for data in ("plates", "pair")),
-    *(Row(data, "simulated") for data in ("large", "tenfold")),
+    *(Row(data, "simulated") for data in ("large", "tenfold", "atlas")),
 ]
 GRID = [
     *(Row("large", container, job) for container in SPARSE for job in STREAMING),
