@@ -94,7 +94,7 @@ impl Dataset {
         let mut notes = Vec::new();
         let candidates = choice.candidates(source.genes(), &mut notes)?;
         dropped.genes_excluded = candidates.iter().filter(|&&is_candidate| !is_candidate).count();
-        let gene_files = choice.include.iter().chain(&choice.exclude).map(PathBuf::from).filter(|path| path.is_file());
+        let gene_files = choice.gene_files();
         let other_files = gene_files.chain(choice.cells.clone()).chain(choice.metadata.clone()).collect();
         let kept_cells = (0..source.barcodes().len() as u32).collect();
         let mut dataset = Self { source, candidates, members, kept_cells, dropped, notes, other_files, metadata: None };

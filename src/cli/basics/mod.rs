@@ -140,8 +140,7 @@ impl Args {
             ("exclude", json!(exclude)),
         ];
         provenance.parameters.extend(parameters.map(|(name, value)| (name.to_owned(), value)));
-        let lists = include.iter().chain(exclude).map(PathBuf::from).filter(|list| list.is_file());
-        provenance.files.extend(lists.chain([path.to_owned()]));
+        provenance.files.extend(self.data.choice().gene_files().chain([path.to_owned()]));
         let mut folder = RunFolder::open(&self.output, "basics", &provenance.files)?;
         // The denoised tables there come from the same fit, and cannot be made again from its draws.
         folder.keep(|name| is_in_place && (name == DRAWS_FILE || name.extension() == Some("gz".as_ref())));

@@ -42,6 +42,11 @@ pub struct Choice {
 }
 
 impl Choice {
+    /// The rules of `include` and `exclude` that name files.
+    pub fn gene_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.include.iter().chain(&self.exclude).map(PathBuf::from).filter(|path| path.is_file())
+    }
+
     /// Whether each gene passes `include` and `exclude`. Rules that find less than they name add to `notes`.
     pub fn candidates(&self, genes: &Genes, notes: &mut Vec<String>) -> Result<Vec<bool>> {
         genes::candidates(genes, &self.include, &self.exclude, notes)
