@@ -34,11 +34,7 @@ pub(crate) struct ScratchFolder {
 }
 
 impl ScratchFolder {
-    pub fn new_in(parent: &Path) -> io::Result<Self> {
-        Self::with_prefix(parent, PREFIX)
-    }
-
-    pub fn with_prefix(parent: &Path, prefix: &str) -> io::Result<Self> {
+    pub fn new_in(parent: &Path, prefix: &str) -> io::Result<Self> {
         let mut folders = folders();
         let path = tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?.keep();
         folders.insert(path.clone());

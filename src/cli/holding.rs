@@ -119,9 +119,10 @@ impl HoldingOptions {
         let mut report = Report::new(results.title, origin.name);
         held.provenance.notes.iter().for_each(|note| report.warning(note));
         write(&staging, &mut report)?;
-        report.heading("How this was made");
-        report.facts("Data", origin.facts.into_iter().filter(|(name, _)| name != "Note"));
-        report.facts("Parameters", summary["parameters"].as_object().into_iter().flat_map(as_options));
+        report.how_made(
+            origin.facts.into_iter().filter(|(name, _)| name != "Note"),
+            summary["parameters"].as_object().into_iter().flat_map(as_options),
+        );
         staging.write_all("", report.files())?;
         staging.finish(summary)?;
         context.console.say(format_args!("Wrote {}.", folder.display()));

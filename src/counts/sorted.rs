@@ -73,8 +73,12 @@ impl SortedByCell {
             let block = block.without_zeros();
             buffers.with(Default::default, |buffers| {
                 buffers.0.append(&block, 0..block.len());
-                let batch = if !has_long_runs(block.cells) { scattered_batch } else { BATCH };
-                if buffers.0.len() >= batch { write(buffers) } else { Ok(()) }
+                let held = buffers.0.len();
+                if held >= scattered_batch || held >= BATCH && has_long_runs(block.cells) {
+                    write(buffers)
+                } else {
+                    Ok(())
+                }
             })
         })?;
         buffers.into_values().iter_mut().try_for_each(write)?;

@@ -10,7 +10,7 @@ use super::naming::name_words;
 use super::text::Stream;
 use super::{Input, ReadOptions};
 use crate::counts::{Emit, Entries, Order};
-use crate::scratch::ScratchFolder;
+use crate::scratch::{self, ScratchFolder};
 use crate::{Error, Result};
 
 pub const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
@@ -83,7 +83,8 @@ struct Unpacking {
 
 impl Unpacking {
     fn new(archive: &Path) -> Result<Self> {
-        let folder = ScratchFolder::new_in(&std::env::temp_dir()).map_err(Error::writing(&std::env::temp_dir()))?;
+        let folder = ScratchFolder::new_in(&std::env::temp_dir(), scratch::PREFIX)
+            .map_err(Error::writing(&std::env::temp_dir()))?;
         Ok(Self { unpacked: folder.path().to_owned(), folder, archive: archive.to_owned() })
     }
 

@@ -85,9 +85,7 @@ pub fn report(stability: &Stability, genes: &Genes, order: &[usize], origin: &Or
     report.table(
         table.caption("The last two columns give the fraction of all levels and repeats that select the gene again."),
     );
-    report.heading("How this was made");
-    report.facts("Data", origin.facts.iter().cloned());
-    report.facts("Parameters", as_options(&origin.parameters));
+    report.how_made(origin.facts.iter().cloned(), as_options(&origin.parameters));
     report
 }
 

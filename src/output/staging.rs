@@ -40,7 +40,7 @@ impl Staging {
         }
         let absent = folder.ancestors().take_while(|path| !path.as_os_str().is_empty() && !path.exists());
         let made = MadeFolders(absent.map(Path::to_owned).collect());
-        let hidden = fs::create_dir_all(folder).and_then(|()| ScratchFolder::with_prefix(folder, prefix));
+        let hidden = fs::create_dir_all(folder).and_then(|()| ScratchFolder::new_in(folder, prefix));
         let hidden = hidden.map_err(Error::writing(folder))?;
         let inputs = inputs.iter().filter_map(|path| path.canonicalize().ok()).collect();
         Ok(Self { folder: folder.to_owned(), hidden, _made: made, inputs, written: Mutex::default() })

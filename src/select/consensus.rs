@@ -3,6 +3,8 @@
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use crate::stats::sample::quantile_of;
+
 /// A sample, and a group within it. Sets are in the order of their keys.
 pub type SetKey = (u32, u32);
 
@@ -86,9 +88,7 @@ impl Consensus {
             }
         }
         self.genes.par_iter_mut().for_each(|gene| {
-            let mut ranks: Vec<u32> = gene.standings.iter().map(|standing| standing.rank).collect();
-            ranks.sort_unstable();
-            gene.median_rank = f64::from(ranks[(ranks.len() - 1) / 2] + ranks[ranks.len() / 2]) / 2.0;
+            gene.median_rank = quantile_of(gene.standings.iter().map(|standing| standing.rank.into()), 0.5);
             gene.times_selected = gene.standings.iter().filter(|standing| standing.is_selected).count();
         });
         self.genes.sort_unstable_by(|a, b| {

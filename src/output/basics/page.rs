@@ -38,10 +38,11 @@ impl Results<'_> {
         self.add_convergence(&mut report);
         report.heading("Genes");
         report.table(if self.findings.comparisons.is_empty() { self.variable_genes() } else { self.changed_genes() });
-        report.heading("How this was made");
         let filtered = self.filtered().map(|what| ("Not fitted".to_owned(), what));
-        report.facts("Data", origin.facts.iter().cloned().chain(filtered));
-        report.facts("Parameters", as_options(&self.parameters()).chain(as_options(&origin.parameters)));
+        report.how_made(
+            origin.facts.iter().cloned().chain(filtered),
+            as_options(&self.parameters()).chain(as_options(&origin.parameters)),
+        );
         report
     }
 

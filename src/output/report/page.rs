@@ -128,6 +128,17 @@ impl Report {
         self.blocks.push(Block::Facts(title.into(), facts));
     }
 
+    /// Ends the report with what was read and the options in force, each as (name, value) pairs.
+    pub fn how_made(
+        &mut self,
+        data: impl IntoIterator<Item = (String, String)>,
+        parameters: impl IntoIterator<Item = (String, String)>,
+    ) {
+        self.heading("How this was made");
+        self.facts("Data", data);
+        self.facts("Parameters", parameters);
+    }
+
     /// Whether the next half-width figure would stand beside the last.
     pub fn has_open_row(&self) -> bool {
         let is_half = |block: &&Block| matches!(block, Block::Figure(Figure { wide: false, .. }) | Block::Facts(..));

@@ -32,11 +32,12 @@ impl Origin {
         method: &str,
         parameters: Option<&Map<String, Value>>,
     ) {
-        report.heading("How this was made");
         let sizes = sizes.iter().map(|&(name, size)| (name.to_owned(), format::count(size)));
-        report.facts("Data", self.facts.iter().cloned().chain(sizes));
         let options = parameters.into_iter().chain([&self.parameters]).flat_map(as_options);
-        report.facts("Parameters", [("--method".to_owned(), method.to_owned())].into_iter().chain(options));
+        report.how_made(
+            self.facts.iter().cloned().chain(sizes),
+            [("--method".to_owned(), method.to_owned())].into_iter().chain(options),
+        );
     }
 }
 
